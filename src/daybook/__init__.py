@@ -1,0 +1,1 @@
+"""Daybook: a daily sales warehouse in which a day is replaced, never added to."""

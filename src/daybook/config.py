@@ -1,0 +1,175 @@
+"""daybook.toml: its keys, and errors that name the key and the fix."""
+
+import codecs
+import re
+import tomllib
+from datetime import date, time
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import pendulum
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from daybook.days import Calendar
+from daybook.errors import UsageError, suggest
+
+
+def check_timezone(name: str) -> str:
+    zones = pendulum.timezones()
+    if name in zones:
+        return name
+    city = name.rpartition("/")[2].replace(" ", "_").lower()
+    near = [zone for zone in sorted(zones) if zone.lower().endswith(f"/{city}")]
+    hint = suggest(near[0] if near else name, zones)
+    if hint.startswith("Choose"):
+        hint = 'Use a name such as "Europe/London".'
+    raise ValueError(f'"{name}" is not a time zone. {hint}')
+
+
+def _clock_time(value: object) -> time:
+    if match := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value)):
+        return time(int(match[1]), int(match[2]))
+    raise ValueError(f'"{value}" is not a time of day. Write it like "09:00".')
+
+
+def _source_name(name: str) -> str:
+    if re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
+        return name
+    raise ValueError(
+        "a source's name is lower-case letters, digits and underscores, like web_shop."
+    )
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(f'"{name}" is not an encoding. Use a name such as "cp1252".') from None
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_text(value: object) -> object:
+    return str(value) if isinstance(value, int | float) else value
+
+
+Timezone = Annotated[str, AfterValidator(check_timezone)]
+ClockTime = Annotated[time, BeforeValidator(_clock_time)]
+Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
+OneOrMore = Annotated[list[Text], BeforeValidator(_as_list), Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, keys: Any) -> Any:
+        for key in keys if isinstance(keys, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f'unknown key "{key}". {suggest(key, cls.model_fields)}')
+        return keys
+
+
+class Days(Section):
+    timezone: Timezone
+    starts_at: ClockTime = time(0)
+
+
+class Source(Section):
+    """The keys that every type of source has."""
+
+    dataset: str
+    columns: dict[str, OneOrMore] | None = None
+    constants: dict[str, Text] = Field(default_factory=dict)
+    drop_columns: OneOrMore = Field(default_factory=list)
+    timezone: Timezone | None = None
+    date_format: OneOrMore = Field(default_factory=list)
+    whole_days: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    records: str | None = None
+    expected_stores: OneOrMore = Field(default_factory=list)
+    closed_stores: dict[str, date] = Field(default_factory=dict)
+    last_day: date | None = None
+    wait_hours: Annotated[float, Field(ge=0, le=24 * 7)] = 12
+
+
+class FileSource(Source):
+    type: Literal["files"]
+    path: Text
+    sheet: Text | None = None
+    overlap: Literal["replace", "add"] | None = None
+    closes_at: ClockTime | None = None
+
+
+AnySource = FileSource
+
+
+class Config(Section):
+    days: Days
+    sources: dict[
+        Annotated[str, AfterValidator(_source_name)],
+        Annotated[AnySource, Field(discriminator="type")],
+    ] = Field(default_factory=dict)
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.days.timezone, self.days.starts_at)
+
+
+def load_config(path: Path) -> Config:
+    try:
+        return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError:
+        raise UsageError(f"{path.name} is not UTF-8 text. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(
+            f"{path.name} is not valid TOML: {error}.\n"
+            "Text needs straight quotes, and text with a backslash needs single ones."
+        ) from None
+    except ValidationError as error:
+        problems = [f"{path.name}: {_explain(problem)}" for problem in error.errors()]
+        raise UsageError("\n".join(problems)) from None
+
+
+def _explain(problem: ErrorDetails) -> str:
+    place = [str(part) for part in problem["loc"] if part != "[key]"]
+    if place[:1] == ["sources"]:
+        del place[2:3]  # pydantic names the source's type here
+    key = ".".join(place)
+    types = [
+        get_args(kind.model_fields["type"].annotation)[0]
+        for kind in get_args(AnySource) or [AnySource]
+    ]
+    match problem["type"]:
+        case "missing" if place[0] == "days":
+            return (
+                'days.timezone is required. Add [days], with timezone = "Europe/London" or yours.'
+            )
+        case "missing":
+            return f"{key} is required. Add {place[-1]} = ... under [{'.'.join(place[:-1])}]."
+        case "union_tag_not_found":
+            return f"{key}.type is required. Choose from: {', '.join(types)}."
+        case "union_tag_invalid":
+            given = problem["ctx"]["tag"]
+            return f'{key}.type: "{given}" is not a type of source. {suggest(given, types)}'
+        case "value_error":
+            return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return f"{key} must be a table, written [{key}]."
+        case _:
+            return f"{key}: {problem['msg'].replace('Input should', 'it should')}."

@@ -1,0 +1,144 @@
+"""Datasets: the tables of the dbt source `raw`, which tell landing what to write."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import yaml
+
+from daybook.config import Source
+from daybook.errors import UsageError, suggest
+from daybook.workspace import CONFIG_FILE, Workspace
+
+SOURCES_FILE = "dbt_project/models/staging/_sources.yml"
+
+# Landing adds these to every dataset, and `business_date` as the folder's name.
+ADDED_COLUMNS = {
+    "source_name": "varchar",
+    "source_file": "varchar",
+    "source_row": "bigint",
+    "unmapped": "map(varchar, varchar)",
+}
+
+Kind = Literal["text", "number", "time", "boolean"]
+
+_KINDS: dict[str, Kind] = {
+    "varchar|text": "text",
+    r"(decimal|numeric)\(\d+,\d+\)|integer|bigint": "number",
+    r"timestamp(\(6\))?|date": "time",
+    "boolean": "boolean",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    kind: Kind
+
+    @property
+    def scale(self) -> int:
+        """The decimals that a number column keeps."""
+        match = re.search(r",(\d+)", self.type)
+        return int(match[1]) if match else 0
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    columns: tuple[Column, ...]
+    time_column: str
+    key: tuple[str, ...]
+    """What makes rows one order, within a day. A row has a key if the last column has a value."""
+    required: tuple[tuple[str, ...], ...]
+    """Every row has a value in at least one column of each group."""
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+
+def load_datasets(workspace: Workspace) -> dict[str, Dataset]:
+    """The workspace's datasets, checked against the sources that feed them."""
+    try:
+        with (workspace.root / SOURCES_FILE).open("rb") as file:
+            declared = yaml.load(file, yaml.CSafeLoader)
+        [raw] = (source for source in declared["sources"] if source["name"] == "raw")
+        datasets = {table["name"]: _dataset(table) for table in raw["tables"]}
+    except (OSError, yaml.YAMLError) as error:
+        raise UsageError(f"{SOURCES_FILE} cannot be read: {error}") from None
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise UsageError(
+            f"{SOURCES_FILE} must declare one source named raw, with `tables` that each have "
+            "a `name` and `columns`."
+        ) from None
+    for name, source in workspace.sources.items():
+        _check_source(f"{CONFIG_FILE}: sources.{name}", source, datasets)
+    return datasets
+
+
+def _dataset(table: dict[str, Any]) -> Dataset:
+    where = f"{SOURCES_FILE}, dataset {table['name']}"
+    if not re.fullmatch(r"\w+", table["name"]):
+        raise UsageError(f"{where}: its name must be letters, digits and underscores.")
+    meta = table.get("config", {}).get("meta") or table.get("meta", {})
+    columns = tuple(
+        _column(where, column)
+        for column in table["columns"]
+        if column["name"] not in (*ADDED_COLUMNS, "business_date")
+    )
+    time_column = meta.get("time_column")
+    if not any(column.name == time_column and column.kind == "time" for column in columns):
+        raise UsageError(f"{where}: config.meta.time_column must name a timestamp or date column.")
+    required = tuple(map(_names, [time_column, *_names(meta.get("required", []))]))
+    dataset = Dataset(table["name"], columns, time_column, _names(meta.get("key", [])), required)
+    for name in (*dataset.key, *(name for group in required for name in group)):
+        if name not in dataset.names:
+            raise UsageError(f'{where}: it has no column "{name}". {suggest(name, dataset.names)}')
+    return dataset
+
+
+def _names(declared: Any) -> tuple[Any, ...]:
+    return (declared,) if isinstance(declared, str) else tuple(declared)
+
+
+def _column(where: str, declared: dict[str, Any]) -> Column:
+    data_type = str(declared.get("data_type")).lower().replace(" ", "")
+    for pattern, kind in _KINDS.items():
+        if re.fullmatch(pattern, data_type):
+            return Column(declared["name"], data_type, kind)
+    raise UsageError(
+        f"{where}, column {declared['name']}: data_type must be varchar, integer, bigint, "
+        'timestamp, date, boolean, or a decimal in quotes, such as "decimal(18, 6)".'
+    )
+
+
+def _check_source(where: str, source: Source, datasets: dict[str, Dataset]) -> None:
+    if source.dataset not in datasets:
+        raise UsageError(
+            f'{where}.dataset: {SOURCES_FILE} has no dataset "{source.dataset}". '
+            f"{suggest(source.dataset, datasets)}"
+        )
+    dataset = datasets[source.dataset]
+    for table, names in (("columns", source.columns or {}), ("constants", source.constants)):
+        for name in names:
+            if name not in dataset.names:
+                raise UsageError(
+                    f'{where}.{table}: {dataset.name} has no column "{name}". '
+                    f"{suggest(name, dataset.names)} The dataset's column goes left of the =."
+                )
+    if source.expected_stores and "store" not in dataset.names:
+        raise UsageError(f"{where}.expected_stores: {dataset.name} has no store column.")
+    if source.columns is None:
+        return
+    for name, headers in source.columns.items():
+        if name in source.constants:
+            raise UsageError(f"{where}: {name} is in both columns and constants. Keep one.")
+        if len(headers) > 1 and name != dataset.time_column:
+            raise UsageError(f"{where}.columns.{name}: only a date and a time can be joined.")
+    for group in dataset.required:
+        if not set(group) & {*source.columns, *source.constants}:
+            raise UsageError(
+                f"{where}.columns must map {' or '.join(group)}. "
+                f'Add {group[0]} = "the name of that column in the source".'
+            )

@@ -1,0 +1,60 @@
+"""Writes that survive a crash, and locks that do not."""
+
+import logging
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+
+def sync(paths: Iterable[Path]) -> None:
+    """Flush files, and the folder entries that name them, to the disk."""
+    files = list(paths)
+    for path in [*files, *{file.parent for file in files}]:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Readers see the old content or the new, never a part. The caller holds the file's lock."""
+    staged = path.with_name(f".{path.name}.new")
+    staged.write_bytes(content)
+    sync([staged])
+    staged.replace(path)
+    sync([path])
+
+
+@contextmanager
+def scratch_folder(path: Path) -> Iterator[Path]:
+    """An empty folder at a fixed path, so that what a killed process left there goes too."""
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir(parents=True)
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+@contextmanager
+def locked(path: Path, waiting_for: str | None = None) -> Iterator[None]:
+    """Hold a lock that dies with its process, waiting for it as long as it takes."""
+    from filelock import FileLock, Timeout  # slow to import, and `query` takes no lock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        if waiting_for:
+            log.info("Waiting for %s to finish", waiting_for)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,32 @@
+"""Errors whose text is meant for the user: what is wrong, where, and what to do."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DaybookError(Exception):
+    """The work failed."""
+
+    exit_status = 1
+
+
+class UsageError(DaybookError):
+    """The command or the configuration is wrong, so trying again cannot help."""
+
+    exit_status = 2
+
+
+class InputError(DaybookError):
+    """What a source handed over cannot be read without guessing."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest choice, or lists them all if none is near."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    if nearest := get_close_matches(word.lower(), by_lower_case, n=1):
+        return f'Did you mean "{by_lower_case[nearest[0]]}"?'
+    return f"Choose from: {', '.join(by_lower_case.values())}."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

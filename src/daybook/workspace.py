@@ -1,0 +1,72 @@
+"""A workspace: the folder with daybook.toml, dags/, dbt_project/ and data/."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from daybook.errors import UsageError
+
+if TYPE_CHECKING:
+    from daybook.config import AnySource, Config
+    from daybook.days import Calendar
+
+CONFIG_FILE = "daybook.toml"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path | str) -> "Workspace":
+        """The workspace that is, or that holds, the given file or folder."""
+        path = Path(start).resolve()
+        if not path.exists():
+            raise UsageError(f"{start} does not exist.")
+        for folder in (path, *path.parents):
+            if (folder / CONFIG_FILE).is_file():
+                return cls(folder)
+        raise UsageError(
+            f"There is no {CONFIG_FILE} in {path} or above it.\n"
+            "Name a workspace with `daybook -C DIR ...`, or make one with `daybook init DIR`."
+        )
+
+    @cached_property
+    def config(self) -> "Config":
+        # Loaded on first use: `query` starts sooner, and works while the file is being edited.
+        from daybook.config import load_config
+
+        return load_config(self.root / CONFIG_FILE)
+
+    @property
+    def calendar(self) -> "Calendar":
+        return self.config.calendar
+
+    @property
+    def timezone(self) -> str:
+        return self.calendar.timezone
+
+    @property
+    def sources(self) -> "dict[str, AnySource]":
+        return self.config.sources
+
+    @property
+    def dags(self) -> Path:
+        return self.root / "dags"
+
+    @property
+    def dbt_project(self) -> Path:
+        return self.root / "dbt_project"
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
+    @property
+    def warehouse(self) -> Path:
+        """The link to the published version."""
+        return self.data / "warehouse.duckdb"
+
+    def lock(self, name: str) -> Path:
+        return self.data / "locks" / f"{name}.lock"
