@@ -1,0 +1,20 @@
+name: daybook
+profile: daybook
+require-dbt-version: ">=1.11.0"
+
+flags:
+  send_anonymous_usage_stats: false
+
+vars:
+  # Set to true if amounts and prices contain the tax. It is then taken out of gross sales.
+  prices_include_tax: false
+  # Lines with one of these statuses, in any letter case, are not sales.
+  excluded_statuses: [cancelled, canceled, voided, failed, test]
+
+models:
+  daybook:
+    staging:
+      # A published view over the raw files would show rows that no test has seen.
+      +materialized: ephemeral
+    marts:
+      +materialized: table

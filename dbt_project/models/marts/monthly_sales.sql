@@ -1,0 +1,1 @@
+{{ sales_by_period('month', "interval '1' month") }}

@@ -1,0 +1,1 @@
+{{ sales_by_period('week', "interval '7' day") }}

@@ -1,0 +1,20 @@
+# Paths are relative to this folder, so a workspace can move.
+daybook:
+  target: dev
+  outputs:
+    # Yours to experiment in: `dbt build` writes here and publishes nothing.
+    dev: &duckdb
+      type: duckdb
+      path: ../data/dev.duckdb
+      threads: 2
+      config_options:
+        # Lets BI tools with an older DuckDB driver open the file.
+        storage_compatibility_version: v1.4.0
+      settings:
+        # The machine's own zone must not change a result.
+        TimeZone: UTC
+
+    # Daybook builds here, then publishes the file if the tests pass.
+    draft:
+      <<: *duckdb
+      path: ../data/draft/warehouse.duckdb

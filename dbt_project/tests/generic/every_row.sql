@@ -1,0 +1,8 @@
+{# Each condition is true, and not NULL, on every row. #}
+{% test every_row(model, holds) %}
+
+select *
+from {{ model }}
+where not coalesce(({{ holds | join(') and (') }}), false)
+
+{% endtest %}
