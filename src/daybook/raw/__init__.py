@@ -1,0 +1,1 @@
+"""Landing: from originals to typed Parquet, one business day at a time."""

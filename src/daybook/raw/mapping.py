@@ -1,0 +1,99 @@
+"""Which of a source's columns feeds which column of its dataset. Always by name."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+from daybook.config import Source
+from daybook.datasets import Dataset
+from daybook.errors import InputError, suggest
+
+
+@lru_cache(maxsize=4096)
+def plain(header: str) -> str:
+    """A header without what people and tools vary: letter case, spacing and punctuation."""
+    return re.sub(r"[^\w%$€£¥₩]|_", "", unicodedata.normalize("NFKC", header).casefold())
+
+
+class Mapping:
+    def __init__(self, source: Source, dataset: Dataset) -> None:
+        self._source = source
+        self._dataset = dataset
+        by_name = {name: [name] for name in dataset.names if name not in source.constants}
+        self.wanted = {
+            name: headers
+            for name, headers in (by_name if source.columns is None else source.columns).items()
+            if not any(map(self.drops, headers))
+        }
+
+    @property
+    def names(self) -> list[str]:
+        """Every column of the source that the configuration speaks of."""
+        headers = [header for headers in self.wanted.values() for header in headers]
+        return [*headers, *self._source.drop_columns]
+
+    def drops(self, header: str) -> bool:
+        """Whether `drop_columns` names this column, a field in it, or the object that it is in."""
+        path = [plain(part) for part in header.split(".")]
+        for dropped in self._source.drop_columns:
+            parts = [plain(part) for part in dropped.split(".")]
+            shared = min(len(path), len(parts))
+            if plain(dropped) == plain(header) or path[:shared] == parts[:shared]:
+                return True
+        return False
+
+    def missing(self, header: Sequence[str], *, required_only: bool = False) -> list[str]:
+        """The columns that a table must have, and that this header lacks."""
+        present = set(map(plain, header))
+        if self._source.columns is not None and not required_only:
+            wanted = (name for names in self.wanted.values() for name in names)
+            return [name for name in wanted if plain(name) not in present]
+        filled = {name for name, headers in self.wanted.items() if plain(headers[0]) in present}
+        return [
+            " or ".join(self.wanted[name][0] for name in group if name in self.wanted) or group[0]
+            for group in self._dataset.required
+            if not set(group) & {*filled, *self._source.constants}
+        ]
+
+    def matches(self, header: Sequence[str]) -> int:
+        """How much a row looks like the header: the number of wanted columns in it."""
+        present = set(map(plain, header))
+        return sum(plain(names[0]) in present for names in self.wanted.values())
+
+    def bind(self, label: str, header: Sequence[str]) -> dict[str, list[int]]:
+        """For each dataset column that the header has, the positions of its cells."""
+        bound = {}
+        for name, wanted in self.wanted.items():
+            positions = [_position(label, header, each) for each in wanted]
+            if None not in positions:
+                bound[name] = [position for position in positions if position is not None]
+        return bound
+
+    def refusal(
+        self, label: str, header: Sequence[str], missing: Sequence[str] = ()
+    ) -> "MissingColumnsError":
+        missing = missing or self.missing(header)
+        found = [name.strip()[:40] for name in header if name.strip()]
+        hint = suggest(missing[0], found[:40]) if found else ""
+        hint = hint.replace("Choose from", "Its columns are")
+        names = ", ".join(f'"{name}"' for name in missing)
+        return MissingColumnsError(
+            f"{label} has no column {names}. {hint}\n"
+            "The source's `columns` table in daybook.toml says which column is which.",
+            self.matches(header),
+        )
+
+
+class MissingColumnsError(InputError):
+    def __init__(self, message: str, matches: int) -> None:
+        super().__init__(message)
+        self.matches = matches
+
+
+def _position(label: str, header: Sequence[str], wanted: str) -> int | None:
+    exact = [index for index, name in enumerate(header) if name.strip() == wanted]
+    alike = exact or [index for index, name in enumerate(header) if plain(name) == plain(wanted)]
+    if len(alike) > 1:
+        raise InputError(f'{label} has {len(alike)} columns named "{wanted}". Rename all but one.')
+    return alike[0] if alike else None

@@ -1,0 +1,80 @@
+"""Numbers as sources write them, and the SQL that reads them exactly."""
+
+from daybook.datasets import Column
+from daybook.sql import Connection, literal
+
+# What needs no thought, and is nearly every value. The rest is worked out once per distinct text.
+PLAIN = r"-?\d{1,12}(\.\d\d?)?"
+
+_CODES = (
+    "AED|ARS|AUD|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KES|"
+    "KRW|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|RMB|RON|RSD|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
+)
+_CURRENCY = rf"[A-Z]{{0,3}}\p{{Sc}}|{_CODES}|원|円|元|zł|Kč|Ft|Rp|Rs\.?|kr\.?|Fr\.?|lei|руб\.?"
+_SPACE = r"[\s\p{Zs}]"
+_DIGITS = r"[.,]?\d(?:[\d.,''’ ]*\d)?(?:[eE][-+]?\d{1,3})?"
+
+
+def _with_decimal(mark: str) -> str:
+    """A pattern for numbers with this decimal mark, grouped in threes or in India's way."""
+    groups = [r"\." if mark == "," else ",", " ", "''", "’"]
+    whole = "|".join(
+        rf"[1-9]\d{{0,2}}(?:(?:{group}\d\d)+|(?:{group}\d{{3}})*){group}\d{{3}}" for group in groups
+    )
+    return rf"(?:\d*|{whole})(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?"
+
+
+def spell_out(db: Connection, texts: str) -> None:
+    """Make the table `numbers`: what each distinct `text` of a query means with either mark."""
+    db.execute(rf"""
+        create or replace temp table numbers as
+        with spaced as (
+            select text, trim(regexp_replace(translate(text, '−–', '--'), '{_SPACE}+', ' ', 'g')) as tidy
+            from (select distinct text from ({texts}))
+        ),
+        parted as (
+            select
+                text,
+                regexp_extract(tidy, '{_CURRENCY}') as currency,
+                replace(regexp_replace(bare, '{_DIGITS}', 'n'), ' ', '') as signs,
+                regexp_extract(bare, '{_DIGITS}') as digits
+            from (select *, regexp_replace(tidy, '{_CURRENCY}', '') as bare from spaced)
+        ),
+        signed as (
+            select
+                text,
+                currency,
+                case
+                    when signs in ('n', '+n', 'n.', 'n,-', 'n.-') then ''
+                    when signs in ('-n', 'n-', '(n)') then '-'
+                    -- An accountant's zero is a currency sign and a dash.
+                    when signs = '-' and currency <> '' then '0'
+                end as sign,
+                digits
+            from parted
+        )
+        select
+            text,
+            currency,
+            if(regexp_full_match(digits, '{_with_decimal(".")}'),
+                sign || translate(digits, ', ''’', ''), null) as with_point,
+            if(regexp_full_match(digits, '{_with_decimal(",")}'),
+                sign || translate(digits, ',. ''’', '.'), null) as with_comma
+        from signed
+    """)
+
+
+def read_as(column: Column, mark: str | None) -> str:
+    """SQL over `numbers` for the column's value, or NULL. `mark` decides what reads both ways."""
+    marked = {".": "with_point", ",": "with_comma", None: "null"}[mark]
+    text = f"if(with_point <> with_comma, {marked}, coalesce(with_point, with_comma))"
+    # A cast rounds in silence. That is right only for a binary float's noise, as in
+    # 19.989999999999998, which shows in 15 or more digits.
+    is_float = rf"len(regexp_replace({text}, '\D|[eE].*', '', 'g')) >= 15 and {column.scale} > 0"
+    fits = f"try_cast({text} as decimal(38, 18)) = try_cast({text} as {column.type})"
+    return f"if({fits} or {is_float}, try_cast({text} as {column.type}), null)"
+
+
+def plain_for(column: Column) -> str:
+    """The texts that a bare cast reads exactly, as an SQL literal."""
+    return literal(PLAIN if column.scale >= 2 else r"-?\d{1,12}")

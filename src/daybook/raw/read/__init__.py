@@ -1,0 +1,64 @@
+"""Finding the tables in an original. Its first bytes tell its format; its name never does."""
+
+import re
+import zipfile
+from pathlib import Path
+
+import duckdb
+
+from daybook.errors import InputError
+from daybook.raw.mapping import MissingColumnsError
+from daybook.raw.read import archives, delimited, records, text, workbooks
+from daybook.raw.read.table import Context, Table
+
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|head|body|table)", re.IGNORECASE)
+
+
+def find_tables(path: Path, label: str, context: Context, depth: int = 0) -> list[Table]:
+    magic = _head(path)
+    try:
+        if magic.startswith(b"PAR1"):
+            return [records.parquet_table(path, label, context)]
+        if workbooks.is_workbook(path, magic):
+            return workbooks.sheet_tables(path, label, context)
+        if magic.startswith((archives.GZIP, archives.ZIP)):
+            return _in_archive(path, label, context, depth)
+        path = text.as_utf8(path, label, context)
+        if _JSON.match(head := _head(path)):
+            return records.json_tables(path, label, context)
+        if _MARKUP.match(head):
+            raise InputError(
+                f"{label} is a web page or XML, not a table. Export it as CSV or xlsx."
+            )
+        return [delimited.text_table(path, label, context)] if head.strip() else []
+    except (duckdb.InvalidInputException, duckdb.BinderException, zipfile.BadZipFile) as error:
+        raise unreadable(label, path, error) from None
+
+
+def unreadable(label: str, path: Path, error: Exception) -> InputError:
+    reason = str(error).split("\n")[0].replace(str(path), label)
+    return InputError(f"{label} is damaged or cut short: {reason}")
+
+
+def _in_archive(path: Path, label: str, context: Context, depth: int) -> list[Table]:
+    """Members with none of the mapped columns, such as a readme, are passed over."""
+    tables: list[Table] = []
+    passed_over: list[InputError] = []
+    for member, member_label in archives.unpack(path, label, context, depth):
+        try:
+            tables += find_tables(member, member_label, context, depth + 1)
+        except text.NotTextError as error:
+            passed_over.append(error)
+        except MissingColumnsError as error:
+            if error.matches:
+                raise
+            passed_over.append(error)
+    if passed_over and not tables:
+        raise passed_over[0]
+    return tables
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4096)

@@ -1,0 +1,1 @@
+"""Sources hand over originals: files, replies and query results, as they came."""

@@ -1,0 +1,103 @@
+"""A source of files: which are in its inbox, and which of those are whole."""
+
+import logging
+import os
+import re
+import stat
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from glob import glob, has_magic
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+# Hidden files, an editor's lock files, and downloads in progress.
+_NOT_DATA = re.compile(
+    r"(^|/)(\.|~|__MACOSX/)|(^|/)(thumbs\.db|desktop\.ini)$"
+    r"|(\.(part|partial|filepart|tmp|temp|crdownload|download|swp|bak|lock)|~)$",
+    re.IGNORECASE,
+)
+_SETTLE_SECONDS = 1
+_RECENT_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class InboxFile:
+    name: str
+    """Its path below the inbox, which is what "the same file" means."""
+    path: Path
+    status: os.stat_result
+
+    @property
+    def stamp(self) -> str:
+        """Changes whenever the bytes may have, even if the saved time was put back."""
+        return f"{self.status.st_size}:{self.status.st_mtime_ns}:{self.status.st_ctime_ns}"
+
+    @property
+    def saved_at(self) -> datetime:
+        return datetime.fromtimestamp(min(self.status.st_mtime, time.time()), UTC)
+
+    def is_unchanged(self) -> bool:
+        try:
+            return InboxFile(self.name, self.path, self.path.stat()).stamp == self.stamp
+        except FileNotFoundError:
+            return False
+
+
+def is_data(name: str) -> bool:
+    return not _NOT_DATA.search(name)
+
+
+def inbox(root: Path, pattern: str) -> tuple[Path, str]:
+    """A source's `path`, split into its folder and the pattern for the names below it."""
+    folder, parts = root, list(Path(pattern).expanduser().parts)
+    while parts and ((folder / parts[0]).is_dir() or (parts[1:] and not has_magic(parts[0]))):
+        folder /= parts.pop(0)
+    return folder, "/".join(parts) or "**/*"
+
+
+def list_files(root: Path, pattern: str) -> list[InboxFile]:
+    """The files that match, in the order in which they were saved."""
+    folder, names = inbox(root, pattern)
+    # Tools on Windows write ORDERS.CSV as readily as orders.csv.
+    names = re.sub(r"(?<=\.)[a-zA-Z]+$", _in_either_case, names)
+    files = []
+    for name in filter(is_data, glob(names, root_dir=folder, recursive=True)):  # noqa: PTH207
+        with suppress(FileNotFoundError):
+            status = (path := folder / name).stat()
+            if stat.S_ISREG(status.st_mode) and status.st_size:
+                files.append(InboxFile(os.fsencode(name).decode(errors="replace"), path, status))
+    return sorted(files, key=lambda file: (file.status.st_mtime_ns, file.name))
+
+
+def whole_files(files: list[InboxFile]) -> list[InboxFile]:
+    """Leave out the files that are still being written. A later landing reads them."""
+    ages = [abs(time.time() - file.status.st_mtime) for file in files]
+    youngest = min(ages, default=_RECENT_SECONDS)
+    time.sleep(max(_SETTLE_SECONDS - youngest, 0))
+    being_written = _open_for_writing() if youngest < _RECENT_SECONDS else set()
+    whole = []
+    for file in files:
+        if file.is_unchanged() and not (being_written and file.path.resolve() in being_written):
+            whole.append(file)
+        else:
+            log.info("%s is still being written, so it is left for the next run", file.name)
+    return whole
+
+
+def _open_for_writing() -> set[Path]:
+    """What this machine's processes are writing, as far as the system tells."""
+    import psutil
+
+    return {
+        Path(file.path)
+        for process in psutil.process_iter(["open_files"])
+        for file in process.info["open_files"] or ()
+        if getattr(file, "mode", "r") != "r"
+    }
+
+
+def _in_either_case(suffix: re.Match[str]) -> str:
+    return "".join(f"[{letter.lower()}{letter.upper()}]" for letter in suffix[0])
