@@ -1,0 +1,66 @@
+"""The hash of a model's logic: all that can change its rows, and nothing that cannot."""
+
+import json
+import os
+import re
+from typing import TYPE_CHECKING, Any
+
+from daybook.raw.index import fingerprint
+
+if TYPE_CHECKING:
+    from dbt.contracts.graph.manifest import Manifest
+
+# Quoted text is matched first, so that a "--" inside it is no comment.
+_TOKEN = re.compile(
+    r"""(?P<comment>\{#.*?#\}|--[^\n]*|/\*.*?\*/)|'[^']*'|"[^"]*"|\w+|\S""", re.DOTALL
+)
+_READS = re.compile(r"""\b(var|env_var)\s*\(\s*['"]([^'"]+)""")
+_COSMETIC_CONFIG = {"docs", "meta", "tags", "persist_docs", "group", "access", "grants"}
+
+
+class Logic:
+    def __init__(self, manifest: "Manifest", project_vars: dict[str, Any]) -> None:
+        self._manifest, self._vars = manifest, project_vars
+        self._own: dict[str, str] = {}
+
+    def hash(self, key: str, upstream: frozenset[str]) -> str:
+        nodes = sorted(each for each in {key, *upstream} if each in self._manifest.nodes)
+        return fingerprint([self._own_hash(each) for each in nodes])
+
+    def calls(self, node: Any, macro: str) -> bool:
+        return any(each.name == macro for each in self._macros(node))
+
+    def _own_hash(self, key: str) -> str:
+        if key not in self._own:
+            node: Any = self._manifest.nodes[key]
+            config = {k: v for k, v in node.config.to_dict().items() if k not in _COSMETIC_CONFIG}
+            texts = [node.raw_code, *(macro.macro_sql for macro in self._macros(node))]
+            reads = sorted({read for text in texts for read in _READS.findall(text)})
+            values = [self._value(*read) for read in reads]
+            is_sql = getattr(node, "language", None) == "sql"
+            code = list(map(_tokens, texts)) if is_sql else node.checksum.checksum
+            self._own[key] = fingerprint(
+                json.dumps([code, config, values], sort_keys=True, default=str)
+            )
+        return self._own[key]
+
+    def _value(self, function: str, name: str) -> object:
+        if function == "env_var":
+            return os.environ.get(name)
+        scopes = [self._vars, *(each for each in self._vars.values() if isinstance(each, dict))]
+        return [scope[name] for scope in scopes if name in scope]
+
+    def _macros(self, node: Any) -> list[Any]:
+        """The macros that it calls, at any depth. dbt's own change only with dbt."""
+        found: dict[str, Any] = {}
+        waiting = list(node.depends_on.macros)
+        while waiting:
+            macro = self._manifest.macros.get(key := waiting.pop())
+            if macro and key not in found and macro.package_name not in ("dbt", "dbt_duckdb"):
+                found[key] = macro
+                waiting += macro.depends_on.macros
+        return [found[key] for key in sorted(found)]
+
+
+def _tokens(code: str) -> list[str]:
+    return [token[0] for token in _TOKEN.finditer(code) if not token["comment"]]

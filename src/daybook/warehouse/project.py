@@ -1,0 +1,97 @@
+"""The user's dbt project, as far as a build must know it. No model is named here."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from daybook.errors import DaybookError
+from daybook.sql import identifier
+from daybook.warehouse.logic import Logic
+
+if TYPE_CHECKING:
+    from dbt.contracts.graph.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model or seed that the warehouse has a table or a view for."""
+
+    id: str
+    name: str
+    selector: str
+    schema: str
+    table: str
+    description: str
+    day_column: str | None
+    """Set for a day model only."""
+    upstream: frozenset[str]
+    """The ids of all that it depends on, at any distance."""
+    logic_hash: str
+
+    @property
+    def relation(self) -> str:
+        return identifier(self.schema, self.table)
+
+
+def models_of(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]:
+    nodes: dict[str, Any] = {
+        key: node
+        for key, node in manifest.nodes.items()
+        if node.resource_type in ("model", "seed", "snapshot")
+    }
+    logic = Logic(manifest, project_vars)
+    upstream: dict[str, frozenset[str]] = {}
+
+    def upstream_of(key: str) -> frozenset[str]:
+        if key not in upstream:
+            upstream[key] = frozenset()  # a cycle is for dbt to report
+            parents = nodes[key].depends_on_nodes if key in nodes else []
+            upstream[key] = frozenset(parents).union(*map(upstream_of, parents))
+        return upstream[key]
+
+    stored = [node for node in nodes.values() if node.config.materialized != "ephemeral"]
+    for node in stored:
+        _check_safe_to_publish(node, nodes, logic)
+    return [
+        Model(
+            id=node.unique_id,
+            name=node.name,
+            selector="fqn:" + ".".join(node.fqn),
+            schema=node.schema,
+            table=node.alias,
+            description=node.description.strip(),
+            day_column=_day_column(node.config),
+            upstream=upstream_of(node.unique_id),
+            logic_hash=logic.hash(node.unique_id, upstream_of(node.unique_id)),
+        )
+        for node in stored
+    ]
+
+
+def _day_column(config: Any) -> str | None:
+    """The same rule as the macro `day_column`."""
+    strategy = getattr(config, "incremental_strategy", None)
+    replaces_days = strategy in (None, "default", "delete+insert")
+    return config.event_time if config.materialized == "incremental" and replaces_days else None
+
+
+def _check_safe_to_publish(node: Any, nodes: dict[str, Any], logic: Logic) -> None:
+    """Refuse the models that would build without an error, and hold the wrong rows."""
+    inlined, kind = [node], node.config.materialized
+    for each in inlined:
+        parents = (nodes[key] for key in each.depends_on_nodes if key in nodes)
+        inlined += [p for p in parents if p.config.materialized == "ephemeral" and p not in inlined]
+
+    if not _day_column(node.config) and any(logic.calls(each, "in_interval") for each in inlined):
+        # dbt's own delete+insert on a key cannot double a row.
+        if kind != "incremental" or not node.config.unique_key or node.config.event_time:
+            raise DaybookError(
+                f"{node.original_file_path} uses in_interval, but is not a day model, so a run "
+                "would cut or double its history.\nConfigure it with materialized='incremental', "
+                "incremental_strategy='delete+insert' and event_time, or remove the filter."
+            )
+    sources = {key.split(".")[2] for e in inlined for key in e.depends_on_nodes if key not in nodes}
+    if kind == "view" and sources & {"raw", "landing"}:
+        raise DaybookError(
+            f"{node.original_file_path} is a view on the raw days, and would show rows that no "
+            "test has seen.\nMake it ephemeral or a table, or select from a mart."
+        )
