@@ -1,0 +1,3 @@
+from daybook.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `daybook` command. Each command imports what it needs when it runs, to start at once."""

@@ -1,0 +1,23 @@
+"""What several commands take."""
+
+from datetime import date
+from pathlib import Path
+
+import typer
+
+from daybook.workspace import Workspace
+
+
+def folder_of(context: typer.Context) -> Path:
+    folder: Path = context.obj
+    return folder
+
+
+def workspace_of(context: typer.Context) -> Workspace:
+    return Workspace.find(folder_of(context))
+
+
+def day(text: str | None, name: str) -> date | None:
+    from daybook.days import parse_day
+
+    return None if text is None else parse_day(text, name)

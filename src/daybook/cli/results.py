@@ -1,0 +1,94 @@
+"""A query's result as a table, CSV or JSON. Decimals are never turned into floats."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import islice
+from typing import TYPE_CHECKING, TextIO
+
+from daybook.cli.console import printable, say
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+_TABLE_ROWS = 1000
+_NUMERIC = re.compile(r"decimal|double|float|u?(tiny|small|big|huge)int|u?integer")
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+class Result:
+    def __init__(self, db: "DuckDBPyConnection", relation: "DuckDBPyRelation") -> None:
+        self.names = relation.columns
+        self.kinds = [kind.id for kind in relation.types]
+        self.is_number = [bool(_NUMERIC.fullmatch(kind)) for kind in self.kinds]
+        texts = [f"cast(#{place} as varchar)" for place in range(1, len(self.names) + 1)]
+        for at, kind in enumerate(self.kinds):
+            if kind == "decimal":
+                texts[at] = rf"regexp_replace({texts[at]}, '\.0+$|(\.\d*[1-9])0+$', '\1')"
+        self._texts = db.execute(relation.project(", ".join(texts)).sql_query())
+
+    def __iter__(self) -> Iterator[tuple[str | None, ...]]:
+        while rows := self._texts.fetchmany(10_000):
+            yield from rows
+
+
+def write(result: Result, style: Format, out: TextIO) -> None:
+    {Format.TABLE: _table, Format.CSV: _csv, Format.JSON: _json}[style](result, out)
+
+
+def _table(result: Result, out: TextIO) -> None:
+    from rich.cells import cell_len
+
+    rows = list(islice(result, _TABLE_ROWS + 1))
+    columns = []
+    for at, name in enumerate(result.names):
+        cells = [printable(row[at] or "").replace("\n", " ") for row in rows[:_TABLE_ROWS]]
+        if result.kinds[at] == "decimal":
+            cells = _as_money(cells)
+        width = max(map(cell_len, [name, *cells]))
+        padded = [(cell, " " * (width - cell_len(cell))) for cell in [name, "─" * width, *cells]]
+        columns.append([pad + cell if result.is_number[at] else cell + pad for cell, pad in padded])
+    out.writelines("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))
+    if len(rows) > _TABLE_ROWS:
+        say(f"These are the first {_TABLE_ROWS:,} rows. `--format csv` gives them all.")
+
+
+def _as_money(cells: list[str]) -> list[str]:
+    """With thousands marks, and as many decimals as the column needs: none, or two and up."""
+    from decimal import Decimal
+
+    places = max((len(cell.partition(".")[2]) for cell in cells), default=0)
+    return [cell and f"{Decimal(cell):,.{2 if places == 1 else places}f}" for cell in cells]
+
+
+def _csv(result: Result, out: TextIO) -> None:
+    def as_text(cell: str | None) -> str | None:
+        """A spreadsheet would run this as a formula."""
+        return f"'{cell}" if cell and cell[0] in "=+-@\t\r" else cell
+
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(as_text, result.names))
+    for row in result:
+        writer.writerow(c if n else as_text(c) for c, n in zip(row, result.is_number, strict=True))
+
+
+def _json(result: Result, out: TextIO) -> None:
+    def encoded(at: int, cell: str | None) -> str:
+        is_literal = result.kinds[at] == "boolean" or (
+            result.is_number[at] and cell and cell[-1].isdigit()
+        )
+        return cell if cell and is_literal else json.dumps(cell, ensure_ascii=False)
+
+    names = [json.dumps(name, ensure_ascii=False) for name in result.names]
+    out.write("[")
+    for number, row in enumerate(result):
+        fields = ", ".join(f"{names[at]}: {encoded(at, cell)}" for at, cell in enumerate(row))
+        out.write(f"{',' if number else ''}\n  {{{fields}}}")
+    out.write("\n]\n")

@@ -1,0 +1,82 @@
+"""Commands that make a workspace."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from daybook.cli.console import progress, say
+from daybook.cli.options import folder_of
+from daybook.cli.reading import show
+
+_DEMO_STATS = {
+    "The last seven days": """
+        select strftime(sales_date, '%a %Y-%m-%d') as day, orders, customers, units, gross_sales,
+            discounts, returns, net_sales, round(average_order_value, 2) as average_order
+        from daily_sales order by sales_date desc limit 7
+    """,
+    "The best products": """
+        select product_name, sum(units) as units, sum(net_sales) as net_sales
+        from daily_product_sales group by 1 order by 3 desc limit 5
+    """,
+}
+
+
+def init(
+    context: typer.Context,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make it.")],
+    timezone: Annotated[
+        str | None, typer.Option(help="The shop's time zone. By default, this machine's.")
+    ] = None,
+) -> None:
+    """Make a workspace of your own, with no sample data.
+
+    Example: daybook init my-shop --timezone Europe/London
+    """
+    from daybook import scaffold
+
+    zone = scaffold.choose_timezone(timezone)
+    workspace = scaffold.create(folder_of(context) / directory, scaffold.starter_config(zone))
+    (workspace.data / "inbox" / "shop").mkdir(exist_ok=True)
+    say(
+        f"Made a workspace in {workspace.root}. Next:\n"
+        f"  1. Check the time zone ({zone}) and the columns in daybook.toml.\n"
+        "  2. Put your files in data/inbox/shop/.\n"
+        f"  3. daybook -C {shlex.quote(str(workspace.root))} backfill"
+    )
+
+
+def demo(context: typer.Context) -> None:
+    """Run sample sales and events through the real DAG, and show the stats.
+
+    Example: daybook -C /tmp/try demo
+    """
+    from daybook.demo import demo_workspace, run_demo
+
+    with progress():
+        workspace = demo_workspace(folder_of(context))
+        run_demo(workspace)
+    for title, query in _DEMO_STATS.items():
+        print(f"\n{title}\n")
+        show(workspace, query)
+
+    is_here = workspace.root == Path.cwd()
+    daybook = _own_command() + ("" if is_here else f" -C {shlex.quote(str(workspace.root))}")
+    say(
+        "\nTry next:\n"
+        f"  {daybook} query\n"
+        f'  {daybook} query "select * from weekly_sales order by week"\n'
+        f"  {daybook} backfill    # after editing a model; it replaces the days\n"
+        f"  {_own_command()} init ../my-shop"
+    )
+
+
+def _own_command() -> str:
+    """How to call this program again, also when its environment is not activated."""
+    import os
+    import shutil
+    import sys
+
+    program = Path(sys.executable).with_name("daybook")
+    return "daybook" if shutil.which("daybook") else shlex.quote(os.path.relpath(program))

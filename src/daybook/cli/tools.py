@@ -1,0 +1,43 @@
+"""Airflow's and dbt's own command lines, with this workspace's settings."""
+
+import os
+import sys
+from pathlib import Path
+
+import typer
+
+from daybook.cli.console import progress
+from daybook.cli.options import workspace_of
+
+PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
+
+
+def airflow(context: typer.Context) -> None:
+    """Run an Airflow command on this workspace's instance, in its time zone.
+
+    Example: daybook airflow dags list
+    """
+    from daybook.orchestration import instance
+
+    workspace = workspace_of(context)
+    with progress():
+        instance.prepare(workspace)
+    command = [*instance.AIRFLOW, *context.args]
+    os.execve(command[0], command, instance.environment(workspace))
+
+
+def dbt(context: typer.Context) -> None:
+    """Run a dbt command on the `dev` target, which publishes nothing.
+
+    Example: daybook dbt build --select daily_sales
+    """
+    from daybook.raw.partitions import lay_out
+    from daybook.warehouse.versions import writing
+
+    workspace = workspace_of(context)
+    with progress(), writing(workspace):
+        lay_out(workspace)
+    os.chdir(workspace.dbt_project)
+    program = str(Path(sys.executable).with_name("dbt"))
+    folders = dict.fromkeys(("DBT_PROJECT_DIR", "DBT_PROFILES_DIR"), str(workspace.dbt_project))
+    os.execve(program, [program, *context.args], os.environ | folders | {"DO_NOT_TRACK": "1"})

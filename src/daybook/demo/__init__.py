@@ -1,0 +1,45 @@
+"""The demo: a made-up shop's files, through the real DAG."""
+
+import json
+import logging
+from pathlib import Path
+
+from daybook import scaffold
+from daybook.days import ONE_DAY, DayRange, describe
+from daybook.demo.shop import write_day
+from daybook.errors import UsageError
+from daybook.orchestration import instance
+from daybook.workspace import CONFIG_FILE, Workspace
+
+log = logging.getLogger(__name__)
+
+DAYS = 56
+
+
+def demo_workspace(folder: Path) -> Workspace:
+    """Sample rows never go into a workspace that has sources of the user's own."""
+    if not (folder / CONFIG_FILE).exists() and folder.exists() and any(folder.iterdir()):
+        folder = folder / "daybook-demo"
+    if not (folder / CONFIG_FILE).exists():
+        log.info("Making a demo workspace in %s", folder)
+        return scaffold.create(folder, (scaffold.SKELETON / CONFIG_FILE).read_text("utf-8"))
+    workspace = Workspace.find(folder)
+    if set(workspace.sources) != {"demo_shop", "demo_site"}:
+        raise UsageError(
+            "This workspace has your own sources, and the demo would add made-up sales to them.\n"
+            "Run it in a new folder: daybook -C ../daybook-demo demo"
+        )
+    return workspace
+
+
+def run_demo(workspace: Workspace) -> None:
+    last = workspace.calendar.last_ended()
+    days = DayRange.inclusive(last - ONE_DAY * (DAYS - 1), last)
+    log.info("Writing sample sales and events for %s", describe(days))
+    for day in days:
+        write_day(workspace.data / "inbox", day)
+
+    instance.prepare(workspace)
+    log.info("Running the DAG daily_sales: land_demo_shop, land_demo_site, then build")
+    params = json.dumps({"start": str(days.start), "end": str(days.last)})
+    instance.call(workspace, "dags", "test", "daily_sales", "--conf", params)

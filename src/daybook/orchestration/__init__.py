@@ -1,0 +1,1 @@
+"""Airflow and Cosmos. With dags/, this is the only code that imports them."""

@@ -1,0 +1,70 @@
+"""The workspace's own Airflow: its settings, and its database."""
+
+import logging
+import os
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from daybook import disk
+from daybook.errors import DaybookError
+from daybook.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+AIRFLOW = (sys.executable, "-m", "airflow")
+
+
+def home(workspace: Workspace) -> Path:
+    return workspace.data / "airflow"
+
+
+def environment(workspace: Workspace) -> dict[str, str]:
+    """Paths are set here, not in airflow.cfg, so that the workspace can move."""
+    folder = home(workspace)
+    own = {
+        "AIRFLOW_HOME": str(folder),
+        "AIRFLOW_CONFIG": str(folder / "airflow.cfg"),
+        "AIRFLOW__CORE__DAGS_FOLDER": str(workspace.dags),
+        "AIRFLOW__CORE__PLUGINS_FOLDER": str(folder / "plugins"),
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{folder / 'airflow.db'}",
+        "AIRFLOW__LOGGING__BASE_LOG_FOLDER": str(folder / "logs"),
+        "AIRFLOW__LOGGING__DAG_PROCESSOR_CHILD_PROCESS_LOG_DIRECTORY": str(folder / "logs/parsing"),
+        # Airflow reads a bare date on its command line in this zone.
+        "AIRFLOW__CORE__DEFAULT_TIMEZONE": workspace.timezone,
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
+    }
+    defaults = {
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+        "AIRFLOW__COSMOS__ENABLE_TELEMETRY": "False",
+        "DO_NOT_TRACK": "1",
+    }
+    return defaults | dict(os.environ) | own
+
+
+def prepare(workspace: Workspace) -> None:
+    """Create the database and register the DAGs, once for each version of Airflow."""
+    marker = home(workspace) / f"prepared-{version('apache-airflow-core')}"
+    with disk.locked(workspace.lock("airflow")):
+        if marker.exists():
+            return
+        log.info("Setting up Airflow in %s", home(workspace))
+        home(workspace).mkdir(mode=0o700, exist_ok=True)
+        call(workspace, "db", "migrate")
+        call(workspace, "dags", "reserialize")
+        marker.touch()
+
+
+def call(workspace: Workspace, *arguments: str) -> None:
+    """Run an Airflow command with its output in a log file. Someone waits, so retries do not."""
+    settings = environment(workspace) | {"AIRFLOW__CORE__MAX_TASK_RETRY_DELAY": "0"}
+    output = home(workspace) / f"{'-'.join(arguments[:2])}.log"
+    with output.open("wb") as file:
+        status = subprocess.run(
+            [*AIRFLOW, *arguments], env=settings, stdout=file, stderr=file, check=False
+        ).returncode
+    if status:
+        raise DaybookError(
+            f"`airflow {' '.join(arguments[:2])}` failed. Its output is in {output}."
+        )
