@@ -34,6 +34,6 @@ $(BIN)/uv:
 # Without compiled bytecode, importing Airflow and dbt takes several times as long.
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt \
-		--group dev --editable .
+		--group dev --editable '.[postgres]'
 	$(BIN)/python -m compileall -q src
 	touch $@

@@ -13,6 +13,7 @@ daybook:
       settings:
         # The machine's own zone must not change a result.
         TimeZone: UTC
+        enable_progress_bar: false
 
     # Daybook builds here, then publishes the file if the tests pass.
     draft:

@@ -1,20 +1,28 @@
 -- stg_sales is the one place that may leave raw lines out. Nothing may add or lose any after it.
 with raw_days as (
-    select business_date as sales_date, count(*) as raw_lines
+    select
+        business_date as sales_date,
+        count(*) as raw_lines
     from {{ source('raw', 'sales') }}
     where {{ in_interval('business_date') }}
     group by 1
 ),
 
 staged_days as (
-    select sales_date, count(*) as staged_lines, sum(quantity) as staged_units
+    select
+        sales_date,
+        count(*) as staged_lines,
+        sum(quantity) as staged_units
     from {{ ref('stg_sales') }}
     where {{ in_interval('sales_date') }}
     group by 1
 ),
 
 built_days as (
-    select sales_date, count(*) as built_lines, sum(quantity) as built_units
+    select
+        sales_date,
+        count(*) as built_lines,
+        sum(quantity) as built_units
     from {{ ref('fct_sales') }}
     where {{ in_interval('sales_date') }}
     group by 1

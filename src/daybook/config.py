@@ -5,7 +5,7 @@ import re
 import tomllib
 from datetime import date, time
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import pendulum
 from pydantic import (
@@ -62,7 +62,7 @@ def _as_list(value: object) -> object:
 
 
 def _as_text(value: object) -> object:
-    return str(value) if isinstance(value, int | float) else value
+    return str(value).lower() if isinstance(value, int | float) else value
 
 
 Timezone = Annotated[str, AfterValidator(check_timezone)]
@@ -116,7 +116,57 @@ class FileSource(Source):
     closes_at: ClockTime | None = None
 
 
-AnySource = FileSource
+class FetchedSource(Source):
+    """A source that is asked for days."""
+
+    url: Text | None = None
+    connection: Text | None = None
+    lookback_days: Annotated[int, Field(ge=0, le=366)] = 3
+    retention_days: Annotated[int, Field(ge=2, le=36_500)] | None = None
+
+    @model_validator(mode="after")
+    def _has_address(self) -> Self:
+        if not (self.url or self.connection):
+            raise ValueError("give a `url`, or an Airflow `connection`.")
+        return self
+
+
+class Paging(Section):
+    next_link: Text | None = None
+    cursor: Text | None = None
+    parameter: Text | None = None
+    first_page: int = 1
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.next_link) == bool(self.parameter) or (self.next_link and self.cursor):
+            raise ValueError(
+                "give `next_link`; or `cursor` and `parameter`; or, for page numbers, `parameter`."
+            )
+        return self
+
+
+class HttpSource(FetchedSource):
+    type: Literal["http"]
+    params: dict[str, Text] = Field(default_factory=dict)
+    headers: dict[str, Text] = Field(default_factory=dict)
+    paging: Paging | None = None
+    timeout_seconds: Annotated[float, Field(gt=0)] = 60
+    retries: Annotated[int, Field(ge=0, le=10)] = 3
+
+
+class SqlSource(FetchedSource):
+    type: Literal["sql"]
+    query: Text
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        if self.url and self.connection:
+            raise ValueError("give a `url` or a `connection`, not both.")
+        return self
+
+
+AnySource = FileSource | HttpSource | SqlSource
 
 
 class Config(Section):
@@ -151,10 +201,7 @@ def _explain(problem: ErrorDetails) -> str:
     if place[:1] == ["sources"]:
         del place[2:3]  # pydantic names the source's type here
     key = ".".join(place)
-    types = [
-        get_args(kind.model_fields["type"].annotation)[0]
-        for kind in get_args(AnySource) or [AnySource]
-    ]
+    types = [get_args(kind.model_fields["type"].annotation)[0] for kind in get_args(AnySource)]
     match problem["type"]:
         case "missing" if place[0] == "days":
             return (

@@ -134,6 +134,8 @@ def ranges_of(days: Iterable[date]) -> list[DayRange]:
 def describe(days: Iterable[date]) -> str:
     """Days for a message, such as "2026-10-01 to 2026-10-03, 2026-10-07 (4 days)"."""
     ranges = ranges_of(days)
-    shown = ranges if len(ranges) <= 4 else [*ranges[:2], "...", ranges[-1]]
+    shown = list(map(str, ranges))
+    if len(shown) > 4:
+        shown[2:-1] = ["..."]
     total = sum(map(len, ranges))
-    return ", ".join(map(str, shown)) + (f" ({counted(total, 'day')})" if total > 1 else "")
+    return ", ".join(shown) + (f" ({counted(total, 'day')})" if total > 1 else "")

@@ -20,6 +20,10 @@ class InputError(DaybookError):
     """What a source handed over cannot be read without guessing."""
 
 
+class SourceError(DaybookError):
+    """A source did not answer. It may the next time."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest choice, or lists them all if none is near."""
     by_lower_case = {choice.lower(): choice for choice in choices}

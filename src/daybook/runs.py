@@ -1,10 +1,16 @@
-"""Runs without Airflow: land every source, then build."""
+"""Whole runs: land, then build. The command line calls these, and the DAG calls their halves."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import date
 
-from daybook.days import EARLIEST_DAY, DayRange, describe, now
-from daybook.errors import DaybookError
+from daybook.config import FetchedSource
+from daybook.days import EARLIEST_DAY, ONE_DAY, DayRange, describe, now
+from daybook.errors import DaybookError, UsageError
+from daybook.raw.forget import forget as withdraw
 from daybook.raw.land import days_with_input, land
+from daybook.raw.land_fetches import Ask
+from daybook.sources.secrets import Connections
 from daybook.warehouse import versions
 from daybook.warehouse.build import Outcome, build
 from daybook.warehouse.dbt import Dbt
@@ -12,68 +18,113 @@ from daybook.warehouse.versions import Run
 from daybook.workspace import Workspace
 
 
-def run(workspace: Workspace, day: date | None = None) -> Outcome:
+def run(workspace: Workspace, day: date | None, connections: Connections) -> Outcome:
     """What the scheduled run for a day does, without waiting for late sources."""
     calendar = workspace.calendar
     days = calendar.ended_part(DayRange.single(day or calendar.last_ended()))
-    problems = [problem for name in workspace.sources for problem in land(workspace, name, days)]
-    return _publish(workspace, days, "run", problems, heal=True)
+    ask = healing(workspace, Ask(days, connections))
+    problems = [problem for name in workspace.sources for problem in land(workspace, name, ask)]
+    return _publish(workspace, days, "run", problems, heal_before=days.end)
 
 
 def backfill(
-    workspace: Workspace, first: date | None = None, last: date | None = None, *, fetch: bool = True
+    workspace: Workspace,
+    first: date | None,
+    last: date | None,
+    connections: Connections,
+    *,
+    fetch: bool = True,
+    allow_empty: bool = False,
 ) -> Outcome:
     """Rebuild a range in one version. An end that is left open is where the input ends."""
     calendar = workspace.calendar
+    start = first or EARLIEST_DAY
     bounds = calendar.ended_part(
-        DayRange.inclusive(
-            first or EARLIEST_DAY, last or max(first or date.min, calendar.last_ended())
-        )
+        DayRange.inclusive(start, last or max(start, calendar.last_ended()))
     )
-    sources = workspace.sources if fetch else ()
-    problems = [problem for name in sources for problem in land(workspace, name, bounds)]
+    ask = Ask(bounds, connections, allow_empty=allow_empty)
+    problems = _land_range(workspace, ask, has_start=first is not None) if fetch else []
 
-    version = versions.published(workspace)
-    known = days_with_input(workspace) | (version.days if version else set())
+    known = published_days(workspace).union(*days_with_input(workspace).values())
     known = {day for day in known if day in bounds}
     if not known:
-        raise DaybookError("\n\n".join([*problems, _no_input(workspace, bounds, first or last)]))
+        raise _failure(problems, _no_input(workspace, bounds if first or last else None))
     days = DayRange.inclusive(first or min(known), bounds.last if last else max(known))
-    return _publish(workspace, days, "backfill", problems, heal=False)
+    return _publish(workspace, days, "backfill", problems)
 
 
-def check(outcome: Outcome, problems: list[str]) -> None:
+def forget(workspace: Workspace, file: str, *, undo: bool) -> Outcome:
+    """Withdraw a file or bring it back, and rebuild the published days that this changes."""
+    changed = withdraw(workspace, file, undo=undo)
+    last = workspace.calendar.last_ended()
+    days = {day for day in changed if day <= last} if undo else changed & published_days(workspace)
+    return _publish(workspace, days, "forget", [], heal_before=date.max)
+
+
+def published_days(workspace: Workspace) -> set[date]:
+    version = versions.published(workspace)
+    return version.days if version else set()
+
+
+def healing(workspace: Workspace, ask: Ask) -> Ask:
+    days = published_days(workspace)
+    return replace(ask, published=DayRange.covering(days)) if days else ask
+
+
+def check(outcome: Outcome, problems: Sequence[DaybookError] = ()) -> None:
     """A run fails if a source or the healing did, even though the rest was published."""
-    if outcome.healing_error:
-        problems = [*problems, f"Earlier days could not be healed:\n{outcome.healing_error}"]
+    if error := outcome.healing_error:
+        problems = [*problems, DaybookError(f"Earlier days could not be healed:\n{error}")]
+    if problems and outcome.version:
+        days, version = describe(outcome.days), outcome.version.id
+        raise _failure(problems, f"The rest was published: {days}, as version {version}.")
     if problems:
-        published = (
-            f"The rest was published: {describe(outcome.days)}, as version {outcome.version.id}."
-            if outcome.version
-            else "Nothing was published."
-        )
-        raise DaybookError("\n\n".join([*problems, published]))
+        raise _failure(problems, "Nothing was published.")
+
+
+def _land_range(workspace: Workspace, ask: Ask, *, has_start: bool) -> list[DaybookError]:
+    """Files first: with no start given, they may tell how far back the others are asked."""
+    problems = []
+    for name, source in sorted(workspace.sources.items(), key=lambda pair: pair[1].type != "files"):
+        days = ask.days
+        if isinstance(source, FetchedSource) and not has_start:
+            known = days_with_input(workspace)
+            start = min(known[name] or set().union(*known.values()), default=days.last)
+            if source.retention_days:
+                start = workspace.calendar.last_ended() - ONE_DAY * (source.retention_days - 2)
+            days = DayRange(start, days.end)
+        problems += land(workspace, name, replace(ask, days=days))
+    return problems
 
 
 def _publish(
-    workspace: Workspace, days: DayRange, command: str, problems: list[str], *, heal: bool
+    workspace: Workspace,
+    days: Iterable[date],
+    command: str,
+    problems: list[DaybookError],
+    heal_before: date = date.min,
 ) -> Outcome:
+    this_run = Run(f"{command}__{now():%FT%T}Z")
     try:
-        outcome = build(workspace, days, Dbt(), Run(f"{command}__{now():%FT%T}Z"), heal=heal)
+        outcome = build(workspace, days, Dbt(), this_run, heal_before=heal_before)
     except DaybookError as error:
-        raise type(error)("\n\n".join([*problems, str(error), "Nothing was published."])) from None
+        raise _failure([*problems, error], "Nothing was published.") from None
     check(outcome, problems)
     return outcome
 
 
-def _no_input(workspace: Workspace, bounds: DayRange, is_bounded: object) -> str:
+def _failure(problems: Sequence[DaybookError], ending: str) -> DaybookError:
+    is_usage = problems and all(isinstance(problem, UsageError) for problem in problems)
+    return (UsageError if is_usage else DaybookError)("\n\n".join([*map(str, problems), ending]))
+
+
+def _no_input(workspace: Workspace, days: DayRange | None) -> str:
     if not workspace.sources:
         return "There is nothing to build: daybook.toml has no source yet."
-    days = bounds if is_bounded else "a day that has ended"
     places = "".join(
         f"\n  {name}: {source.path}"
         for name, source in workspace.sources.items()
         if source.type == "files"
     )
     looked = f" Files are looked for in:{places}" if places else ""
-    return f"Nothing was published: no source has input for {days}.{looked}"
+    return f"Nothing was published: there is no input for {days or 'a day that has ended'}.{looked}"

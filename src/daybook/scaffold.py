@@ -27,11 +27,30 @@ _GITIGNORE = """\
 .user.yml
 __pycache__/
 """
+_STARTER_SOURCE = """\
+[sources.shop]
+type = "files"
+dataset = "sales"
+path = "data/inbox/shop/*"  # relative to this file, or absolute
+
+# Columns are matched by name, unless this table lists them. Then only these are mapped.
+# [sources.shop.columns]
+# sold_at = "Date"
+# order_id = "Order"
+# product_id = "SKU"
+# quantity = "Quantity"
+# unit_price = "Price"
+# customer_id = "Customer"
+
+# For what the files do not say.
+# [sources.shop.constants]
+# currency = "GBP"
+"""
 
 
 def create(folder: Path, config: str) -> Workspace:
     """The folder may exist, and hold other things. Nothing in it is overwritten."""
-    for name in (CONFIG_FILE, *_COPIED):
+    for name in (CONFIG_FILE, *_COPIED, "data/originals"):
         if (folder / name).exists():
             raise UsageError(f"{folder / name} exists already. Choose another folder.")
     (folder / "data" / "inbox").mkdir(parents=True, exist_ok=True)
@@ -43,11 +62,12 @@ def create(folder: Path, config: str) -> Workspace:
         shutil.copyfile(SKELETON / "data/README.md", folder / "data/README.md")
     with (folder / ".gitignore").open("a") as ignored:
         ignored.write(("\n" if ignored.tell() else "") + _GITIGNORE)
-    (folder / CONFIG_FILE).write_text(config, encoding="utf-8")
 
-    workspace = Workspace(folder.resolve())
-    lay_out(workspace)  # empty, typed datasets, so that `dbt build` works from the start
-    return workspace
+    # Empty, typed datasets, so that `dbt build` works before any source does.
+    (folder / CONFIG_FILE).write_text('days.timezone = "UTC"')
+    lay_out(Workspace(folder.resolve()))
+    (folder / CONFIG_FILE).write_text(config, encoding="utf-8")
+    return Workspace(folder.resolve())
 
 
 def choose_timezone(given: str | None) -> str:
@@ -61,6 +81,9 @@ def choose_timezone(given: str | None) -> str:
         raise UsageError(f"--timezone: {error}") from None
 
 
-def starter_config(timezone: str) -> str:
-    template = (_PACKAGE / "templates" / CONFIG_FILE).read_text(encoding="utf-8")
-    return template.replace("{timezone}", timezone)
+def starter_config(timezone: str, source: str | None = None) -> str:
+    return (
+        "[days]\n"
+        f'timezone = "{timezone}"  # where the shop is: it decides which day a sale belongs to\n'
+        'starts_at = "00:00"\n\n'
+    ) + (source or _STARTER_SOURCE)

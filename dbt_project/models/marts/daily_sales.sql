@@ -11,8 +11,16 @@ answered_days as (
     where {{ in_interval('sales_date') }}
 ),
 
+complete_days as (
+    select sales_date from answered_days
+    where is_complete
+),
+
 quiet_days as (
-    select sales_date, currency from answered_days
+    select
+        sales_date,
+        currency
+    from answered_days
     where sales_date not in (select sales_date from sales_lines)
 ),
 
@@ -29,5 +37,5 @@ summaries as (
 
 select
     *,
-    sales_date in (select sales_date from answered_days where is_complete) as is_complete
+    sales_date in (select sales_date from complete_days) as is_complete
 from summaries

@@ -2,12 +2,13 @@ with raw_lines as (
     select * from {{ source('raw', 'sales') }}
 ),
 
--- Shop exports often give an order's currency and status on its first line only.
+-- Shop exports often give an order's currency, status and address on its first line only.
 with_order_fields as (
     select
         *,
         first_value(currency) over order_lines as order_currency,
-        first_value(status) over order_lines as order_status
+        first_value(status) over order_lines as order_status,
+        first_value(region) over order_lines as order_region
     from raw_lines
     window order_lines as (
         partition by business_date, source_name, store, order_id
@@ -25,7 +26,7 @@ with_defaults as (
         product_name,
         category,
         store,
-        region,
+        coalesce(region, if(order_id is not null, order_region, null)) as region,
         upper(coalesce(currency, if(order_id is not null, order_currency, null))) as currency,
         lower(coalesce(status, if(order_id is not null, order_status, null))) as status,
         coalesce(quantity, 1) as quantity,

@@ -30,7 +30,14 @@ def daybook(
     context.obj = folder
 
 
-for command in (starting.init, starting.demo, building.run, building.backfill, reading.query):
+for command in (
+    starting.init,
+    starting.demo,
+    building.run,
+    building.backfill,
+    building.forget,
+    reading.query,
+):
     app.command()(command)
 for command in (tools.airflow, tools.dbt):
     app.command(context_settings=tools.PASS_THROUGH)(command)

@@ -1,12 +1,18 @@
 """Commands that land and build."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from daybook.cli import options
 from daybook.cli.console import progress
 from daybook.cli.options import workspace_of
+from daybook.workspace import Workspace
+
+if TYPE_CHECKING:
+    from daybook.sources.secrets import Connections
 
 
 def run(
@@ -23,8 +29,8 @@ def run(
     """
     from daybook import runs
 
-    with progress():
-        runs.run(workspace_of(context), options.day(day, "DAY"))
+    with _sources_of(context) as (workspace, connections):
+        runs.run(workspace, options.day(day, "DAY"), connections)
 
 
 def backfill(
@@ -38,6 +44,9 @@ def backfill(
     no_fetch: Annotated[
         bool, typer.Option("--no-fetch", help="Ask no source: rebuild from what is kept.")
     ] = False,
+    allow_empty: Annotated[
+        bool, typer.Option("--allow-empty", help="Believe a source that has emptied a day.")
+    ] = False,
 ) -> None:
     """Land and rebuild a range of days as one version. By default, every day with input.
 
@@ -46,5 +55,30 @@ def backfill(
     from daybook import runs
 
     days = options.day(first, "--from"), options.day(last, "--to")
+    with _sources_of(context) as (workspace, connections):
+        runs.backfill(workspace, *days, connections, fetch=not no_fetch, allow_empty=allow_empty)
+
+
+def forget(
+    context: typer.Context,
+    file: Annotated[str, typer.Argument(help="Its path, or its name if no other file has it.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False,
+) -> None:
+    """Withdraw a landed file, and rebuild its days without it.
+
+    Example: daybook forget data/inbox/shop/test-orders.csv
+    """
+    from daybook import runs
+
     with progress():
-        runs.backfill(workspace_of(context), *days, fetch=not no_fetch)
+        runs.forget(workspace_of(context), file, undo=undo)
+
+
+@contextmanager
+def _sources_of(context: typer.Context) -> Iterator[tuple[Workspace, "Connections"]]:
+    from daybook.demo import events_api
+    from daybook.orchestration.instance import connections
+
+    workspace = workspace_of(context)
+    with progress(), events_api(workspace):
+        yield workspace, connections(workspace)

@@ -17,13 +17,19 @@ def airflow(context: typer.Context) -> None:
 
     Example: daybook airflow dags list
     """
+    import subprocess
+
+    from daybook.demo import events_api
     from daybook.orchestration import instance
 
     workspace = workspace_of(context)
     with progress():
         instance.prepare(workspace)
     command = [*instance.AIRFLOW, *context.args]
-    os.execve(command[0], command, instance.environment(workspace))
+    if "test" not in context.args[:2]:
+        os.execve(command[0], command, instance.environment(workspace))
+    with events_api(workspace):  # `dags test` and `tasks test` run the tasks here and now
+        raise typer.Exit(subprocess.call(command, env=instance.environment(workspace)))
 
 
 def dbt(context: typer.Context) -> None:

@@ -1,7 +1,6 @@
 """A made-up tea and coffee shop. A day's rows depend on its date alone, so reruns agree."""
 
 import csv
-import json
 import math
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
@@ -83,17 +82,15 @@ def events(day: date) -> Iterator[dict[str, str]]:
 
 def write_day(inbox: Path, day: date) -> None:
     """A file that is there stays, so that the demo keeps what a user has edited."""
-    lines, visits = inbox / f"demo_shop/{day}.csv", inbox / f"demo_site/{day}.json"
-    for path in (lines, visits):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    if not lines.exists():
-        rows = sorted(sales(day), key=lambda row: str(row["sold_at"]))
-        with lines.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(rows)
-    if not visits.exists():
-        visits.write_text(json.dumps(list(events(day)), indent=1), encoding="utf-8")
+    path = inbox / f"demo_shop/{day}.csv"
+    if path.exists():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = sorted(sales(day), key=lambda row: str(row["sold_at"]))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
 
 
 def _busyness(day: date, random: Random) -> float:

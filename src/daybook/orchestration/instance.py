@@ -1,5 +1,6 @@
 """The workspace's own Airflow: its settings, and its database."""
 
+import json
 import logging
 import os
 import subprocess
@@ -8,7 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from daybook import disk
-from daybook.errors import DaybookError
+from daybook.errors import DaybookError, UsageError
+from daybook.sources.secrets import Connections, Credentials
 from daybook.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -54,6 +56,29 @@ def prepare(workspace: Workspace) -> None:
         call(workspace, "db", "migrate")
         call(workspace, "dags", "reserialize")
         marker.touch()
+
+
+def connections(workspace: Workspace) -> Connections:
+    """Airflow's connections, from wherever it finds them, for runs outside of it."""
+
+    def find(name: str) -> Credentials:
+        prepare(workspace)
+        answer = subprocess.run(
+            [*AIRFLOW, "connections", "get", "--output", "json", "--", name],
+            env=environment(workspace),
+            capture_output=True,
+            check=False,
+        )
+        if answer.returncode:
+            raise UsageError(
+                f'Airflow has no connection "{name}". See `daybook airflow connections add`.'
+            )
+        [found] = json.loads(answer.stdout.splitlines()[-1])
+        port = int(found["port"]) if found["port"] else None
+        address = found["conn_type"], found["host"], port, found["schema"]
+        return Credentials(*address, found["login"], found["password"], found["extra_dejson"] or {})
+
+    return find
 
 
 def call(workspace: Workspace, *arguments: str) -> None:

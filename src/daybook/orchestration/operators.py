@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
 import yaml
-from airflow.sdk import Asset, AssetAlias, BaseSensorOperator, Context
-from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+from airflow.sdk import Asset, AssetAlias, BaseSensorOperator, Connection, Context
+from airflow.sdk.exceptions import (
+    AirflowFailException,
+    AirflowNotFoundException,
+    AirflowSkipException,
+)
 from cosmos import DbtBuildLocalOperator, InvocationMode, ProfileConfig
 
 from daybook.days import DayRange, now, parse_day
-from daybook.errors import DaybookError, UsageError
+from daybook.errors import DaybookError, SourceError, UsageError
 from daybook.orchestration.run_days import is_newest_scheduled, run_days
+from daybook.sources.secrets import Credentials
 from daybook.warehouse.dbt import INTERVAL_VARS, TARGET, Call, Dbt
 from daybook.workspace import Workspace
 
@@ -41,19 +46,27 @@ class LandSensor(BaseSensorOperator):
 
     def __init__(self, *, workspace: Workspace, source: str, **kwargs: Any) -> None:
         # The deadline is measured from the day's end, so the sensor's own must never come first.
-        defaults = {"mode": "reschedule", "poke_interval": 300, "timeout": timedelta(days=8)}
-        super().__init__(**defaults | kwargs)
+        kwargs = {"mode": "reschedule", "poke_interval": 300, "timeout": timedelta(days=8)} | kwargs
+        super().__init__(**kwargs)
         self.workspace, self.source = workspace, source
 
     def poke(self, context: Context) -> bool:
         from daybook.raw.land import awaited, land
+        from daybook.raw.land_fetches import Ask
+        from daybook.runs import healing
 
         calendar, run = self.workspace.calendar, context["dag_run"]
         with _no_retry_for(UsageError):
             days = run_days(calendar, run)
-            problems = land(self.workspace, self.source, days)
+            ask = Ask(days, _connection)
+            if is_newest_scheduled(calendar, run):
+                ask = healing(self.workspace, ask)
+            problems = land(self.workspace, self.source, ask)
         if problems:
-            raise AirflowFailException("\n\n".join(problems))
+            may_pass = any(isinstance(problem, SourceError) for problem in problems)
+            raise (SourceError if may_pass else AirflowFailException)(
+                "\n\n".join(map(str, problems))
+            )
 
         wait = timedelta(hours=self.workspace.sources[self.source].wait_hours)
         deadline = calendar.end_of(days.last) + wait
@@ -102,10 +115,12 @@ class BuildOperator(DbtBuildLocalOperator):  # type: ignore[misc]
         dbt = Dbt(through_cosmos, {k: v for k, v in given.items() if k not in INTERVAL_VARS})
         with _no_retry_for(UsageError):
             days = DayRange(*(parse_day(str(given.get(name)), name) for name in INTERVAL_VARS[:2]))
-            heal = is_newest_scheduled(self.workspace.calendar, run)
-            outcome = build(self.workspace, days, dbt, Run(run.run_id), heal=heal)
+            heal_before = (
+                days.end if is_newest_scheduled(self.workspace.calendar, run) else date.min
+            )
+            outcome = build(self.workspace, days, dbt, Run(run.run_id), heal_before=heal_before)
         with _no_retry_for(DaybookError):
-            check(outcome, [])
+            check(outcome)
         if outcome.version is None:
             raise AirflowSkipException("No day has ended or changed since the last run.")
 
@@ -130,6 +145,15 @@ class BuildOperator(DbtBuildLocalOperator):  # type: ignore[misc]
     def calculate_openlineage_events_completes(self, *args: Any, **kwargs: Any) -> bool:
         """Lineage would describe a draft, which may never be published."""
         return False
+
+
+def _connection(name: str) -> Credentials:
+    try:
+        found = Connection.get(name)
+    except AirflowNotFoundException:
+        raise UsageError(f'Airflow has no connection "{name}".') from None
+    address = found.conn_type, found.host, found.port, found.schema
+    return Credentials(*address, found.login, found.password, found.extra_dejson)
 
 
 @contextmanager

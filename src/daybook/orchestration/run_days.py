@@ -30,7 +30,7 @@ def run_days(calendar: Calendar, run: "DagRunProtocol") -> DayRange:
 
 
 def is_newest_scheduled(calendar: Calendar, run: "DagRunProtocol") -> bool:
-    """Whether the run heals: it is scheduled, and the run after it is not yet due with a new day."""
+    """Whether the run heals: it is scheduled, and no later run is due with a new day."""
     if run.run_type != "scheduled":
         return False
     start, end = run.data_interval_start, run.data_interval_end

@@ -1,6 +1,7 @@
 """From staged text to a dataset's types. A row with a value that cannot be read gets no day."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from daybook.datasets import ADDED_COLUMNS, Column
 from daybook.days import EARLIEST_DAY
@@ -43,6 +44,12 @@ class Cast:
             select * exclude (_asked_day) from ({rows})
             where _day is null or (_table, _asked_day) in (select (_table, day) from asked)
         """
+
+    def spans(self) -> dict[int, tuple[datetime, datetime]]:
+        """Each table's first and last time, rows outside the asked days included."""
+        query = f"select _table, min(_local), max(_local) from ({self._typed()}) group by 1"
+        found = self.stage.db.execute(f"{query} having count(_local) > 0").fetchall()
+        return {table: (first, last) for table, first, last in found}
 
     def refusal(self, table: int) -> InputError | None:
         """Why a table has rows with no day, or None if the one such row is its closing total."""

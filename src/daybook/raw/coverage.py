@@ -27,7 +27,7 @@ class Coverage:
         return self.awaits(day)
 
     def awaits(self, day: date) -> str | None:
-        """What may yet arrive for the day. A source is not awaited before its first or after its last."""
+        """What may yet arrive. A source is not awaited before its first day or after its last."""
         if not (self.index.first_day or date.min) <= day <= (self.source.last_day or date.max):
             return None
         raw = self.index.days.get(day)

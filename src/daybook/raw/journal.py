@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -56,7 +56,9 @@ class FetchArrival:
     kind: Literal["fetch"] = "fetch"
     number: int
     at: datetime
+    asked: DayRange
     ranges: tuple[DayRange, ...]
+    """The asked days that it stands for: not those that it repeated, or was refused for."""
     calendar: Calendar
     """The day rule that gave the request its bounds."""
     originals: tuple[str, ...]
@@ -81,7 +83,8 @@ Entry = Arrival | SavedAgain | Forget | Unanswered
 
 @cache
 def _codec() -> TypeAdapter[Entry]:
-    return TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
+    by_kind: Any = Annotated[Entry, Field(discriminator="kind")]
+    return TypeAdapter(by_kind)
 
 
 class Journal:

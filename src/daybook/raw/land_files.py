@@ -129,7 +129,7 @@ class _FileLanding:
                 self.new[arrival.number] = replace(arrival, assumed=result.part.assumed)
 
     def _refuse_strangers(self) -> None:
-        """A file saved again may be other data under the old name, and must not wipe out the old."""
+        """A file saved again may be other data under the old name, and must not wipe that out."""
         if self.source.overlap == "replace":
             return
         for number, displaced in self._stacks().displaced.items():

@@ -74,10 +74,11 @@ class Landing:
         return self._parts[self._part_id(arrival, days)]
 
     def read_kept(self, arrivals: Sequence[tuple[Arrival, set[date] | None]]) -> None:
-        """Make sure of the parts of journalled arrivals, reading again what the settings changed."""
+        """Get the parts of journalled arrivals, reading again what the settings have changed."""
         unread = []
         for arrival, days in arrivals:
-            if part := self.index.parts.get(part_id := self._part_id(arrival, days)):
+            part_id = self._part_id(arrival, days)
+            if part := self._parts.get(part_id) or self.index.parts.get(part_id):
                 self._parts[part_id] = part
             else:
                 unread.append((arrival, days))
@@ -127,7 +128,7 @@ class Landing:
         stamps: dict[str, str] | None = None,
         refusals: Sequence[Refusal] = (),
     ) -> None:
-        """Originals, then the journal, then the index: a crash between two of them loses nothing."""
+        """Originals, then the journal, then the index: a crash in between loses nothing."""
         changed = self.changed_days(stacks)
         whole = {d: one[0].slice for d, one in changed.items() if not (one[1:] or one[0].before)}
         shared = [layers for day, layers in changed.items() if day not in whole]
@@ -188,8 +189,7 @@ def _originals(arrival: Arrival) -> list[tuple[str, str]]:
     """Each original's hash, and the label that its rows and errors carry."""
     if isinstance(arrival, FileArrival):
         return [(arrival.original, arrival.name)]
-    days = DayRange(arrival.ranges[0].start, arrival.ranges[-1].end)
     return [
-        (original, f"the reply for {days}" + (f", page {page}" if page > 1 else ""))
+        (original, f"the reply for {arrival.asked}" + (f", page {page}" if page > 1 else ""))
         for page, original in enumerate(arrival.originals, start=1)
     ]

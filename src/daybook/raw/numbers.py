@@ -11,6 +11,8 @@ _CODES = (
     "KRW|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|RMB|RON|RSD|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
 )
 _CURRENCY = rf"[A-Z]{{0,3}}\p{{Sc}}|{_CODES}|원|円|元|zł|Kč|Ft|Rp|Rs\.?|kr\.?|Fr\.?|lei|руб\.?"
+# Nobody writes these with a decimal comma, so 42,000원 is settled by itself.
+_POINT_CURRENCIES = "[A-Z]*[₩¥￥]|원|円|KRW|JPY"
 _SPACE = r"[\s\p{Zs}]"
 _DIGITS = r"[.,]?\d(?:[\d.,''’ ]*\d)?(?:[eE][-+]?\d{1,3})?"
 
@@ -29,7 +31,8 @@ def spell_out(db: Connection, texts: str) -> None:
     db.execute(rf"""
         create or replace temp table numbers as
         with spaced as (
-            select text, trim(regexp_replace(translate(text, '−–', '--'), '{_SPACE}+', ' ', 'g')) as tidy
+            select text,
+                trim(regexp_replace(translate(text, '−–', '--'), '{_SPACE}+', ' ', 'g')) as tidy
             from (select distinct text from ({texts}))
         ),
         parted as (
@@ -50,7 +53,8 @@ def spell_out(db: Connection, texts: str) -> None:
                     -- An accountant's zero is a currency sign and a dash.
                     when signs = '-' and currency <> '' then '0'
                 end as sign,
-                digits
+                if(regexp_full_match(currency, '{_POINT_CURRENCIES}'),
+                    regexp_replace(digits, '^([1-9]\d?\d?),(\d{{3}})$', '\1\2'), digits) as digits
             from parted
         )
         select

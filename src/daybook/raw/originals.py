@@ -27,6 +27,11 @@ class Originals:
         self._waiting[original] = copy.replace(self._scratch / original)
         return original
 
+    def adopt(self, file: Path) -> str:
+        """The same for a file in the scratch folder, which needs no copy."""
+        self._waiting[original := _hash(file)] = file
+        return original
+
     def path(self, original: str) -> Path:
         if original in self._waiting:
             return self._waiting[original]

@@ -86,7 +86,8 @@ class Overlaps:
                 anti join (
                     select _day, _key, _place from orders
                     except
-                    (select _day, _key, min(_place) from orders group by _day, _key, lines {standing})
+                    (select _day, _key, min(_place) from orders
+                    group by _day, _key, lines {standing})
                 ) using (_day, _key, _place)
                 where _key is not null or _place not in ({beaten})
             )
@@ -99,7 +100,8 @@ class Overlaps:
         for position, layer in enumerate(layers):
             places.setdefault((layer.slice.day, layer.owner), position)
         namesakes = Counter((layer.slice.day, layer.slice.label) for layer in layers)
-        files, described = [], []
+        files: list[str] = []
+        described = []
         for position, layer in enumerate(layers):
             day, label = layer.slice.day, layer.slice.label
             namesakes[day, label] -= 1

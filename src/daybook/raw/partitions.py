@@ -79,9 +79,9 @@ def _answers(sources: Iterable[Coverage], day: date) -> list[tuple[str, str | No
         if day in source.days:
             answers.setdefault(source.source.dataset, set()).update(source.currencies[day])
     return [
-        (dataset, currency)
+        (dataset, currency or None)
         for dataset, currencies in sorted(answers.items())
-        for currency in sorted(currencies) or [None]
+        for currency in sorted(currencies or {""})
     ]
 
 

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 from daybook.datasets import Dataset
@@ -40,6 +40,8 @@ class Result:
 
     part: Part = field(default_factory=Part)
     error: InputError | None = None
+    extremes: list[datetime] = field(default_factory=list)
+    """For a fetch: its earliest and latest times, on whatever days they are."""
 
     def add(self, slices: Sequence[Slice], proved: Spelling, assumed: Spelling) -> None:
         self.part = replace(
@@ -160,8 +162,10 @@ class Reader:
         for settled, tables in groups.items():
             cast = Cast(staged, tables, self._name, patterns, settled, self._clock, asked_by)
             slices, undated = write_slices(db, cast.rows(), self._dataset, self._folder, labels)
+            spans = cast.spans() if asked_by else {}
             for table in tables:
                 result = jobs[table].result
+                result.extremes += spans.get(table, ())
                 result.add(slices.get(table, ()), Spelling(), Spelling())
                 if table in undated:
                     result.error = result.error or cast.refusal(table)

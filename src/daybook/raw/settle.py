@@ -99,7 +99,7 @@ def settle(
         return f'{label}, column "{stage.headers[column]}": "{example}"'
 
     orders = dict(seen.orders)
-    assumed_orders = set()
+    assumed_orders: set[str] = set()
     for doubt in seen.order_doubts:
         known = doubt.readings & pinned.orders or doubt.readings & others.orders
         if len(known) != 1:
@@ -211,8 +211,9 @@ def _weigh_numbers(stage: Stage, evidence: dict[int, Evidence]) -> None:
         f"""
         select _table, {position} as position, min(text) as text
         from (select _table, {stage.texts[column]} as text from cells)
-        group by _table,
-            if(regexp_full_match(text, {numbers.plain_for(column)}), if('.' in text, '', null), text)
+        group by _table, if(
+            regexp_full_match(text, {numbers.plain_for(column)}), if('.' in text, '', null), text
+        )
         """
         for position, column in enumerate(columns)
     )

@@ -4,9 +4,10 @@ import secrets
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
+from typing import Any
 
 from daybook import disk
-from daybook.datasets import ADDED_COLUMNS, Dataset
+from daybook.datasets import Dataset
 from daybook.raw.spelling import Spelling
 from daybook.sql import Connection, identifier, literal
 
@@ -20,6 +21,8 @@ class Slice:
     rows: int
     digest: str
     """Of the rows, whatever their order."""
+    content: str
+    """The same, without the files and row numbers that they came from."""
     first: datetime
     last: datetime
     stores: tuple[str, ...]
@@ -63,7 +66,7 @@ def write_slices(
     summaries = _summarise(db, dataset, folder, [n for names in places.values() for n in names])
     slices: dict[int, list[Slice]] = {}
     for (number, on), names in sorted(places.items()):
-        counts, hashes, firsts, lasts, stores, currencies = zip(
+        counts, hashes, contents, firsts, lasts, stores, currencies = zip(
             *(summaries[name] for name in names), strict=True
         )
         slices.setdefault(number, []).append(
@@ -73,6 +76,7 @@ def write_slices(
                 files=tuple(names),
                 rows=sum(counts),
                 digest=f"{sum(hashes) % 2**64:016x}",
+                content=f"{sum(contents) % 2**64:016x}",
                 first=min(firsts),
                 last=max(lasts),
                 stores=_distinct(stores),
@@ -94,7 +98,7 @@ def scan(folder: Path, files: list[str]) -> str:
 
 def _summarise(
     db: Connection, dataset: Dataset, folder: Path, files: list[str]
-) -> dict[str, list[object]]:
+) -> dict[str, list[Any]]:
     if not files:
         return {}
     time = f"cast({identifier(dataset.time_column)} as timestamp)"
@@ -103,9 +107,13 @@ def _summarise(
         for name in ("store", "currency")
     )
     found = db.execute(f"""
-        select file_index, count(*), sum({row_hash([*dataset.names, *ADDED_COLUMNS])}),
+        select file_index, count(*), sum(hash(hash(_line, source_name, source_file, source_row))),
+            sum(_line),
             min({time}), max({time}), {stores}, {currencies}
-        from {scan(folder, files)}
+        from (
+            select *, file_index, {row_hash([*dataset.names, "unmapped"])} as _line
+            from {scan(folder, files)}
+        )
         group by file_index
     """).fetchall()
     return {files[index]: summary for index, *summary in found}

@@ -113,7 +113,9 @@ def _or_null(cell: str, column: Column | None) -> str:
     if column is None:
         return cell
     words = _NO_ID_WORDS if column.name.endswith("_id") else _NULL_WORDS
-    return f"if({cell} in ({', '.join(map(literal, words))}), null, {cell})"
+    # Not IN: DuckDB makes a join of it, which reorders rows, and the rowid is the row's number.
+    is_word = f"list_contains([{', '.join(map(literal, words))}], {cell})"
+    return f"if(strlen({cell}) <= 4 and {cell} not between '0' and ':' and {is_word}, null, {cell})"
 
 
 def _scan(db: Connection, tables: Sequence[Table], trimmed: list[str], kept: list[str]) -> None:

@@ -1,21 +1,20 @@
 """The one build: raw days into a draft, and the draft published if every test passes."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-import yaml
-
 from daybook import sql
-from daybook.days import DayRange, describe
+from daybook.days import describe
 from daybook.errors import counted
 from daybook.raw.partitions import DayInput, lay_out
 from daybook.warehouse import failures, versions
 from daybook.warehouse.dbt import Dbt
 from daybook.warehouse.failures import BuildError
 from daybook.warehouse.ledger import Ledger, among
-from daybook.warehouse.project import Model, models_of
+from daybook.warehouse.project import Model, read_project
 from daybook.warehouse.versions import Draft, Run, Version
 from daybook.workspace import Workspace
 
@@ -32,9 +31,9 @@ class Outcome:
 
 
 def build(
-    workspace: Workspace, days: DayRange, dbt: Dbt, run: Run, *, heal: bool = False
+    workspace: Workspace, days: Iterable[date], dbt: Dbt, run: Run, *, heal_before: date = date.min
 ) -> Outcome:
-    """Rebuild these days. To `heal` is to rebuild too the earlier days whose input has changed."""
+    """Rebuild these days, and any before `heal_before` whose input is not what was built."""
     with versions.writing(workspace):
         inputs = lay_out(workspace)
         base, own = versions.published(workspace), set(days)
@@ -43,10 +42,11 @@ def build(
                 "Someone has written to %s. It is kept, but not built upon: all days are rebuilt.",
                 base.database,
             )
-            base, own = None, own | base.days
+            own |= base.days
+            base = None
 
         late = _late_days(base, inputs)
-        healed = {day for day in late if day < days.end} - own if heal else set()
+        healed = {day for day in late if day < heal_before} - own
         if healed:
             log.info("Healing %s", describe(healed))
         try:
@@ -101,9 +101,9 @@ class _Attempt:
         self, draft: Draft, dbt: Dbt, days: set[date], late: set[date], history: set[date]
     ) -> None:
         self._draft, self._dbt, self._late, self._history = draft, dbt, late, history
-        self._manifest: Any = dbt.parse(draft.workspace)
-        project = yaml.safe_load((draft.workspace.dbt_project / "dbt_project.yml").read_bytes())
-        self.models = models_of(self._manifest, (project.get("vars") or {}) | dbt.vars)
+        project = read_project(draft.workspace, dbt)
+        self._manifest: Any = project.manifest
+        self.models = project.models
         self.days = days
         self._widened: set[Model] = set()
         self._seconds: dict[str, float] = {}

@@ -8,7 +8,8 @@ from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 from daybook.days import ranges_of
 from daybook.errors import DaybookError
@@ -69,14 +70,19 @@ class Dbt:
     runner: Runner = run_directly
     vars: dict[str, Any] = field(default_factory=dict)
 
-    def parse(self, workspace: Workspace) -> "Manifest":
+    def parse(self, workspace: Workspace, *, reuse: bool = True) -> "Manifest":
         """Without the interval, so that dbt's partial parse serves every run."""
         arguments = ["parse", "--vars", json.dumps(self.vars), *_project_flags(workspace)]
-        result = _invoke(workspace, arguments, None)
+        result = _invoke(workspace, arguments + ([] if reuse else ["--no-partial-parse"]), None)
         if not result.success:
             raise DaybookError(f"dbt cannot parse the project:\n{result.exception}")
-        manifest: Any = result.result
-        return manifest  # type: ignore[no-any-return]
+        manifest = cast("Manifest", result.result)
+        # A parsed seed remembers its folder, which is wrong once the workspace has moved.
+        folders = {getattr(node, "root_path", None) for node in manifest.nodes.values()} - {None}
+        project = workspace.dbt_project.resolve()
+        if reuse and not all(Path(str(each)).resolve().is_relative_to(project) for each in folders):
+            return self.parse(workspace, reuse=False)
+        return manifest
 
     def build(
         self,
@@ -109,7 +115,7 @@ def _project_flags(workspace: Workspace) -> list[str]:
     return [
         *("--project-dir", project, "--profiles-dir", project, "--target", TARGET),
         *("--target-path", str(artifacts), "--log-path", str(artifacts)),
-        *("--log-level", "none", "--no-use-colors", "--no-write-json"),
+        *("--log-level", "none", "--log-level-file", "debug", "--no-use-colors", "--no-write-json"),
         "--no-send-anonymous-usage-stats",
     ]
 

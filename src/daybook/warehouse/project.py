@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import yaml
+
 from daybook.errors import DaybookError
 from daybook.sql import identifier
+from daybook.warehouse.dbt import Dbt
 from daybook.warehouse.logic import Logic
+from daybook.workspace import Workspace
 
 if TYPE_CHECKING:
     from dbt.contracts.graph.manifest import Manifest
@@ -32,7 +36,19 @@ class Model:
         return identifier(self.schema, self.table)
 
 
-def models_of(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]:
+@dataclass(frozen=True)
+class Project:
+    manifest: "Manifest"
+    models: list[Model]
+
+
+def read_project(workspace: Workspace, dbt: Dbt) -> Project:
+    manifest = dbt.parse(workspace)
+    settings = yaml.safe_load((workspace.dbt_project / "dbt_project.yml").read_bytes())
+    return Project(manifest, _models(manifest, (settings.get("vars") or {}) | dbt.vars))
+
+
+def _models(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]:
     nodes: dict[str, Any] = {
         key: node
         for key, node in manifest.nodes.items()
@@ -81,14 +97,17 @@ def _check_safe_to_publish(node: Any, nodes: dict[str, Any], logic: Logic) -> No
         parents = (nodes[key] for key in each.depends_on_nodes if key in nodes)
         inlined += [p for p in parents if p.config.materialized == "ephemeral" and p not in inlined]
 
-    if not _day_column(node.config) and any(logic.calls(each, "in_interval") for each in inlined):
-        # dbt's own delete+insert on a key cannot double a row.
-        if kind != "incremental" or not node.config.unique_key or node.config.event_time:
-            raise DaybookError(
-                f"{node.original_file_path} uses in_interval, but is not a day model, so a run "
-                "would cut or double its history.\nConfigure it with materialized='incremental', "
-                "incremental_strategy='delete+insert' and event_time, or remove the filter."
-            )
+    # dbt's own merging on a key can neither cut nor double rows.
+    is_keyed = kind == "incremental" and node.config.unique_key
+    is_safe = _day_column(node.config) or (
+        is_keyed and node.config.incremental_strategy != "append"
+    )
+    if not is_safe and any(logic.calls(each, "in_interval") for each in inlined):
+        raise DaybookError(
+            f"{node.original_file_path} uses in_interval, but is not a day model, so a run would "
+            "cut or double its history.\nConfigure it with materialized='incremental', "
+            "incremental_strategy='delete+insert' and event_time, or remove the filter."
+        )
     sources = {key.split(".")[2] for e in inlined for key in e.depends_on_nodes if key not in nodes}
     if kind == "view" and sources & {"raw", "landing"}:
         raise DaybookError(

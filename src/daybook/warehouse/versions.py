@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 KEPT_VERSIONS = 3
 # Views name their catalog, which DuckDB takes from the file's stem.
 _DATABASE, _RECORD = "warehouse.duckdb", "version.json"
-_STORAGE = {"storage_compatibility_version": "v1.4.0"}
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ class Draft:
             yield cls(workspace, folder / _DATABASE)
 
     def connect(self) -> sql.Connection:
-        return sql.connect(self.database, **_STORAGE)
+        return sql.connect(self.database, storage_compatibility_version="v1.4.0")
 
     def publish(self, run: Run, inputs: dict[date, str]) -> Version:
         self._compact_if_bloated()

@@ -10,7 +10,8 @@ from daybook.raw.read.table import Context
 log = logging.getLogger(__name__)
 
 # With every encoding to choose from, "£2.55" is taken for Polish and "Piña" for Chinese.
-_USUAL = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
+_USUAL = ["utf_8", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _CHUNK = 1 << 20
 
 
@@ -58,8 +59,10 @@ def _survey(path: Path) -> tuple[bytes, bool]:
 def _detect(sample: bytes, label: str) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(sample, cp_isolation=_USUAL, threshold=1).best()
-    if best is None or "\0" in str(best):
+    matches = from_bytes(sample, cp_isolation=_WIDE if b"\0" in sample else _USUAL, threshold=1)
+    # Valid UTF-8 is no accident, however much better "₹1" scores as Japanese.
+    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if best is None or (best.encoding in _WIDE and "\n" not in str(best).replace("\r", "\n")):
         raise NotTextError(
             f"{label} is in no format that Daybook reads. If it is text, set `encoding`."
         )

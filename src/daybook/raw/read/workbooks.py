@@ -50,10 +50,14 @@ def _sheets(path: Path, label: str, pattern: str | None, context: Context) -> di
     _check_size(path, label)
     sheets = {}
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+        with (
+            path.open("rb") as file,
+            CalamineWorkbook.from_filelike(file) as workbook,
+        ):
             for name in workbook.sheet_names:
                 if pattern in (None, name) or fnmatchcase(name.lower(), str(pattern).lower()):
-                    rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+                    rows = sheet.to_python(skip_empty_area=False)
                     sheets[name] = context.new_file()
                     with sheets[name].open("w", encoding="utf-8", newline="") as text:
                         csv.writer(text, lineterminator="\n").writerows(rows)

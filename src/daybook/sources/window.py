@@ -1,0 +1,40 @@
+"""The bounds of a request, and what a source hands back for it."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from pathlib import Path
+
+import pendulum
+
+from daybook.days import ONE_DAY, Calendar, DayRange
+
+
+@dataclass(frozen=True)
+class Window:
+    """Business days as the source's clock sees them. The start is included, and the end is not."""
+
+    start: datetime
+    end: datetime
+
+    @classmethod
+    def of(cls, days: DayRange, calendar: Calendar, source_timezone: str | None) -> "Window":
+        zone = pendulum.timezone(source_timezone or calendar.timezone)
+        instants = calendar.start_of(days.start), calendar.end_of(days.last)
+        return cls(*(datetime.fromtimestamp(each.timestamp(), zone) for each in instants))
+
+    @property
+    def start_date(self) -> date:
+        return self.start.date()
+
+    @property
+    def end_date(self) -> date:
+        """Rounded up, so that whole dates cover the window."""
+        return self.end.date() + ONE_DAY * (self.end.time() > time(0))
+
+
+@dataclass(frozen=True)
+class Answer:
+    days: DayRange
+    files: list[Path]
+    by_date: bool
+    """The request had dates only, so the source chose the zone that they are in."""
