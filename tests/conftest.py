@@ -1,0 +1,87 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from daybook import scaffold
+from daybook.warehouse.dbt import Dbt
+from tests.harness import Shop
+from tests.servers import http_api
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+RETAIL_CONFIG = """
+[days]
+timezone = "Europe/London"
+
+[sources.shop]
+type = "files"
+dataset = "sales"
+path = "{folder}/*.csv"
+constants = {{ currency = "GBP" }}
+
+[sources.shop.columns]
+sold_at = "InvoiceDate"
+order_id = "InvoiceNo"
+product_id = "StockCode"
+product_name = "Description"
+quantity = "Quantity"
+unit_price = "UnitPrice"
+customer_id = "CustomerID"
+region = "Country"
+"""
+
+
+@pytest.fixture(scope="session")
+def blank_workspace(tmp_path_factory):
+    """Parsed once, so that each copy starts with dbt's partial parse."""
+    root = tmp_path_factory.mktemp("blank")
+    Dbt().parse(scaffold.create(root, 'days.timezone = "UTC"'))
+    return root
+
+
+@pytest.fixture
+def new_shop(blank_workspace, tmp_path_factory):
+    def make(*settings, **days):
+        # A space, a quote and brackets: every test shows that a path is only a path.
+        root = tmp_path_factory.mktemp("shop") / "Joe's shop [1]"
+        shutil.copytree(blank_workspace, root)
+        return Shop(root).configure(*settings, **days)
+
+    return make
+
+
+@pytest.fixture
+def shop(new_shop):
+    return new_shop()
+
+
+@pytest.fixture(scope="session")
+def retail_files():
+    """The UCI Online Retail year, one CSV a day. docs/development.md says where it is from."""
+    default = Path(__file__).parents[2] / "shared/data/online-retail"
+    folder = Path(os.environ.get("DAYBOOK_RETAIL_DATA", default))
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"No retail data in {folder}")
+    return folder
+
+
+@pytest.fixture
+def retail_shop(shop, retail_files):
+    shop.write("daybook.toml", RETAIL_CONFIG.format(folder=retail_files))
+    return shop
+
+
+@pytest.fixture
+def api():
+    with http_api() as server:
+        yield server

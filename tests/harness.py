@@ -1,0 +1,147 @@
+"""A workspace to try things in, as its user would."""
+
+import io
+import os
+import subprocess
+import sys
+import time
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from itertools import count
+from pathlib import Path
+
+import duckdb
+
+from daybook.cli.app import main
+from daybook.days import EARLIEST_DAY, DayRange
+from daybook.orchestration.instance import connections
+from daybook.raw.land import land
+from daybook.raw.land_fetches import Ask
+from daybook.raw.partitions import lay_out
+from daybook.workspace import Workspace
+
+REPOSITORY = Path(__file__).parents[1]
+DAYBOOK = str(Path(sys.executable).with_name("daybook"))
+
+DAY_MODEL = """{{ config(materialized='incremental', incremental_strategy='delete+insert',
+          unique_key='sales_date', event_time='sales_date') }}
+"""
+
+# Files get saved times in the past, in the order in which they were dropped.
+_saved_times = count(int(time.time()) - 7200)
+
+
+def ago(days):
+    return datetime.now(UTC).date() - timedelta(days=days)
+
+
+def october(day):
+    return date(2026, 10, day)
+
+
+def sales(*lines, header="sold_at,order_id,amount"):
+    return "\n".join([header, *lines]) + "\n"
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@dataclass
+class Shop:
+    root: Path
+
+    @property
+    def workspace(self):
+        return Workspace(self.root)
+
+    def configure(self, *settings, timezone="UTC", starts_at="00:00", files=True):
+        """Each setting is a line of TOML. The first ones belong to the file source `shop`."""
+        lines = ["[days]", f'timezone = "{timezone}"', f'starts_at = "{starts_at}"']
+        if files:
+            lines += ["[sources.shop]", 'type = "files"', 'dataset = "sales"']
+            lines.append('path = "data/inbox/shop/*"')
+        self.write("daybook.toml", "\n".join([*lines, *settings]))
+        return self
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        self.write(name, text.replace(old, new))
+
+    def model(self, name, query):
+        return self.write(f"dbt_project/models/marts/{name}.sql", query)
+
+    def drop(self, name, content, *, source="shop", saved=None):
+        path = self.write(f"data/inbox/{source}/{name}", content)
+        moment = datetime.fromisoformat(saved).timestamp() if saved else next(_saved_times)
+        os.utime(path, (moment, moment))
+        return path
+
+    def cli(self, *arguments, status=0):
+        out, err = io.StringIO(), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err):
+            try:
+                main(["-C", str(self.root), *map(str, arguments)])
+            except SystemExit as stop:
+                outcome = Outcome(stop.code, out.getvalue(), err.getvalue())
+        assert status in (None, outcome.status), outcome.err
+        return outcome
+
+    def process(self, *arguments, status=0, **environment):
+        done = subprocess.run(
+            [DAYBOOK, "-C", self.root, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            env=os.environ | environment,
+            timeout=300,
+        )
+        assert status in (None, done.returncode), done.stdout[-4000:] + done.stderr[-4000:]
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    def query(self, query):
+        with duckdb.connect(self.root / "data/warehouse.duckdb", read_only=True) as db:
+            return db.execute(query).fetchall()
+
+    def net_sales(self):
+        return dict(self.query("select sales_date, sum(net_sales) from daily_sales group by 1"))
+
+    def tables(self):
+        names = self.query("select table_name from daybook.models")
+        return {name: self.query(f"from {name} order by all") for (name,) in names}
+
+    def version(self):
+        return (self.root / "data/warehouse.duckdb").readlink()
+
+    # Landing alone, for tests that need no dbt.
+
+    def land(self, days=None, **options):
+        """Returns what was refused, as one text."""
+        workspace = self.workspace
+        ask = Ask(days or DayRange(EARLIEST_DAY, ago(0)), connections(workspace), **options)
+        problems = [each for name in workspace.sources for each in land(workspace, name, ask)]
+        return "\n".join(map(str, problems))
+
+    def raw(self, columns="*", dataset="sales", rest="order by all"):
+        lay_out(self.workspace)
+        files = [str(path) for path in (self.root / "data/raw" / dataset).rglob("*.parquet")]
+        with duckdb.connect() as db:
+            query = f"select {columns} from read_parquet(?, hive_partitioning = true) {rest}"
+            return db.execute(query, [files]).fetchall()
+
+    def amounts(self):
+        """Each day's landed amount, by the day of the month."""
+        return dict(self.raw("day(business_date), sum(amount)", rest="group by 1"))
+
+    def states(self):
+        return {day: given.state for day, given in lay_out(self.workspace).items()}

@@ -1,0 +1,111 @@
+import json
+import subprocess
+import sys
+from decimal import Decimal
+
+import pytest
+
+from daybook.cli.app import app
+from tests.harness import Shop, ago, sales
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ('delimeter = ";"', 'sources.shop: unknown key "delimeter". Did you mean "delimiter"?'),
+        ('overlap = "merge"', "sources.shop.overlap: it should be 'replace' or 'add'"),
+        ('closes_at = "6pm"', 'sources.shop.closes_at: "6pm" is not a time of day'),
+        ('timezone = "Seoul"', 'Did you mean "Asia/Seoul"?'),
+        ('encoding = "ansi-ish"', 'sources.shop.encoding: "ansi-ish" is not an encoding'),
+        ('columns = { sold_on = "Date" }', 'no column "sold_on". Did you mean "sold_at"?'),
+        ('columns = { sold_at = "Date" }', "sources.shop.columns must map amount or unit_price"),
+        ('[sources.b]\ntype = "file"', 'sources.b.type: "file" is not a type of source. Did you'),
+        ('[sources.b]\ntype = "files"\ndataset = "sales"', "sources.b.path is required"),
+        ('[sources.b]\ntype = "files"\ndataset = "sale"\npath = "x"', 'Did you mean "sales"?'),
+        ('[sources."../b"]\ntype = "files"', "a source's name is lower-case letters"),
+        ("sheet = Sales", "daybook.toml is not valid TOML: Invalid value (at line 8"),
+    ],
+)
+def test_a_wrong_setting_is_named_with_its_fix(new_shop, setting, message):
+    assert message in new_shop(setting).cli("backfill", status=2).err
+
+
+def test_the_time_zone_is_required(shop):
+    shop.write("daybook.toml", "")
+    assert "days.timezone is required" in shop.cli("run", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "01/10/2026"], "written YYYY-MM-DD"),
+        (["backfill", "--from", "2026-02-30"], "--from must be a date"),
+        (["backfill", "--from", "2026-10-02", "--to", "2026-10-01"], "after its last day"),
+        (["backfill", "--from", ago(-2)], "has not ended"),
+        (["init", "."], "exists already"),
+        (["demo"], "your own sources"),
+    ],
+)
+def test_wrong_usage_exits_2(shop, arguments, message):
+    assert message in shop.cli(*arguments, status=2).err
+
+
+def test_a_workspace_with_nothing_in_it_says_what_to_do(tmp_path):
+    assert "daybook init DIR" in Shop(tmp_path).cli("run", status=2).err
+    Shop(tmp_path).cli("init", "mine", "--timezone", "Asia/Seoul")
+    mine = Shop(tmp_path / "mine")
+    assert mine.workspace.timezone == "Asia/Seoul"
+    assert not any(path.is_file() for path in (mine.root / "data/inbox").rglob("*"))
+    assert "Nothing has been published" in mine.cli("query", status=1).err
+    assert "data/inbox/shop/*" in mine.cli("backfill", status=1).err
+    assert "Completed successfully" in mine.process("dbt", "build").out
+
+
+def test_query_gives_exact_results_and_keeps_text_as_text(shop):
+    header = "sold_at,product_name,amount"
+    shop.drop(
+        "a.csv", sales("2026-10-01,=1+1,-1234.5", "2026-10-01,\x1b[2J사과,0.125", header=header)
+    )
+    shop.cli("backfill")
+    query = "select product_name, net_amount from fct_sales order by 2"
+    assert shop.cli("query", query).out.splitlines()[2:] == [
+        "=1+1          -1,234.500",
+        " [2J사과           0.125",
+    ]
+    assert shop.cli("query", query, "--format", "csv").out.splitlines()[1] == "'=1+1,-1234.5"
+    rows = json.loads(shop.cli("query", query, "--format", "json").out, parse_float=Decimal)
+    assert rows[0] == {"product_name": "=1+1", "net_amount": Decimal("-1234.5")}
+    assert "daily_sales" in shop.cli("query").out
+    assert "read-only" in shop.cli("query", "delete from fct_sales", status=1).err
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["query", "select 1"]])
+def test_only_a_build_imports_dbt_or_airflow(shop, arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "daybook", "-C", shop.root, *arguments]
+    imports = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    modules = {line.rpartition("|")[2].strip() for line in imports}
+    assert "typer" in modules
+    assert not modules & {"dbt", "airflow", "cosmos"}
+
+
+def test_each_commands_help_has_an_example():
+    for command in app.registered_commands:
+        assert "Example: daybook " in command.callback.__doc__
+
+
+def test_the_demo_runs_the_real_dag_and_its_suggestions_work(tmp_path):
+    demo = Shop(tmp_path)
+    shown = demo.process("demo")
+    assert f"{ago(2)}" in shown.out
+    assert "Try next" in shown.err
+    assert demo.query("""
+        select count(*), bool_and(is_complete), bool_and(returns < net_sales), sum(returns) > 0,
+            avg(orders) filter (isodow(sales_date) = 6) > 1.5 * avg(orders) filter (isodow(sales_date) = 1)
+        from daily_sales
+    """) == [(56, True, True, True, True)]
+    assert demo.query("select count(distinct store) from fct_sales") == [(3,)]
+    assert demo.query("select count(distinct event_date) from fct_events")[0][0] in (29, 30)
+    assert demo.query("select distinct run_id[:6] from daybook.ledger") == [("manual",)]
+    before = demo.tables()
+    demo.cli("backfill")
+    assert demo.tables() == before

@@ -1,0 +1,265 @@
+"""Files as people and tools save them give the same rows as the clean file, or a clear refusal."""
+
+import gzip
+import io
+import json
+import re
+import zipfile
+from datetime import datetime
+from decimal import Decimal
+
+import duckdb
+import openpyxl
+import pytest
+import xlwt
+
+from tests.harness import sales
+
+HEADER = ["sold_at", "order_id", "product_name", "quantity", "unit_price"]
+ROWS = [
+    [datetime(2026, 10, 13, 9, 30), "00042", "Café, large", 2, 1299.0],
+    [datetime(2026, 10, 2, 18, 5), "17850", "Tea", 1.5, 19.99],
+    [datetime(2026, 10, 2, 18, 5), "17850", "Tea", 1.5, 19.99],
+]
+EXPECTED = [(*row[:3], Decimal(str(row[3])), Decimal(str(row[4]))) for row in ROWS]
+CLEAN = """\
+sold_at,order_id,product_name,quantity,unit_price
+2026-10-13 09:30:00,00042,"Café, large",2,1299.00
+2026-10-02 18:05:00,17850,Tea,1.5,19.99
+2026-10-02 18:05:00,17850,Tea,1.5,19.99
+"""
+RECORDS = [dict(zip(HEADER, [str(row[0]), *row[1:]], strict=True)) for row in ROWS]
+
+
+def separated(by):
+    return re.sub(r",(?! large)", by, CLEAN)
+
+
+def xlsx(**sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def xls():
+    book = xlwt.Workbook()
+    sheet, dated = book.add_sheet("Sales"), xlwt.easyxf(num_format_str="dd/mm/yy hh:mm")
+    for r, row in enumerate([HEADER, *ROWS]):
+        for c, cell in enumerate(row):
+            sheet.write(r, c, cell, *([dated] if r and not c else []))
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def zipped(**members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def parquet(tmp_path, query):
+    duckdb.connect().execute(f"copy ({query}) to '{tmp_path}/rows.parquet'")
+    return (tmp_path / "rows.parquet").read_bytes()
+
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": separated(";").replace(".", ","),
+    "tabs": separated("\t"),
+    "pipes": separated("|"),
+    "spaces after commas": separated(", "),
+    "aligned": """\
+sold_at              order_id  product_name  quantity  unit_price
+-------------------  --------  ------------  --------  ----------
+2026-10-13 09:30:00  00042     Café, large          2     1299.00
+2026-10-02 18:05:00  17850     Tea                1.5       19.99
+2026-10-02 18:05:00  17850     Tea                1.5       19.99
+""",
+    "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "no last line end": CLEAN.rstrip(),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": separated("\t").encode("utf-16"),
+    "other headers": CLEAN.replace("sold_at,order_id", " Sold At ,ORDER-ID"),
+    "a title": "sep=,\nSales report, October\n\n" + CLEAN,
+    "blank rows": CLEAN.replace("\n", "\n\n,,,,\n"),
+    "a closing total": CLEAN + 'Grand Total,,,5,"1,338.98"\nExported on 14 October\n',
+    "an unlabelled total": CLEAN + ",,,5,1338.98\n",
+    "a repeated header": CLEAN.replace("1299.00\n", f"1299.00\n{','.join(HEADER)}\n"),
+    "trailing separators": CLEAN.replace("9\n", "9,\n").replace("0\n", "0,\n"),
+    "ids as floats": CLEAN.replace("17850,", "17850.0,", 1),
+    "money as floats": CLEAN.replace("19.99", "19.989999999999998"),
+    "currency signs": CLEAN.replace("1299.00", '"$1,299.00"').replace("19.99", "$ 19.99"),
+    "day first": re.sub(r"2026-10-(\d\d)", r"\1/10/2026", CLEAN),
+    "month first": re.sub(r"2026-10-0?(\d+)", r"10/\1/26", CLEAN),
+    "JSON": json.dumps(RECORDS, indent=2),
+    "JSON Lines": "\n".join(map(json.dumps, RECORDS)),
+    "wrapped JSON": json.dumps({"count": 3, "tags": [], "data": {"orders": RECORDS}}),
+    "xlsx": xlsx(Notes=[["Read me"]], Sales=[["October"], [], HEADER, *ROWS, ["Total", None, 5]]),
+    "xls": xls(),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "zip": zipped(**{"readme.txt": "Hello", "october/a.csv": CLEAN, "logo": bytes(range(256))}),
+    "a workbook in a zip": zipped(book=xlsx(Sales=[HEADER, *ROWS])),
+}
+
+
+def landed(shop):
+    return shop.raw(", ".join(HEADER), rest="order by source_row")
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_saved_another_way_gives_the_same_rows(shop, form):
+    shop.drop("export", SAVED[form])
+    assert shop.land() == ""
+    assert landed(shop) == EXPECTED
+
+
+def test_parquet_with_floats_and_zones(new_shop, tmp_path):
+    shop = new_shop(timezone="Asia/Seoul")
+    query = """select timestamptz '2026-10-24 15:30:00+00' as sold_at, 17850.0::double as order_id,
+        19.99::float as amount, 1.234::double as quantity"""
+    shop.drop("a.parquet", parquet(tmp_path, query))
+    assert shop.land() == ""
+    assert shop.raw("sold_at, order_id, amount, quantity") == [
+        (datetime(2026, 10, 25, 0, 30), "17850", Decimal("19.99"), Decimal("1.234"))
+    ]
+
+
+def test_columns_that_single_spaces_set_apart(shop):
+    shop.drop(
+        "a.txt",
+        " customer_id sold_at quantity amount\n 00001 19970101  1   11.77\n 00002 19970112 12  177.00\n",
+    )
+    assert shop.land() == ""
+    assert shop.raw("customer_id, day(sold_at), quantity, amount") == [
+        ("00001", 1, 1, Decimal("11.77")),
+        ("00002", 12, 12, 177),
+    ]
+
+
+def test_types_are_not_guessed_from_a_sample_and_columns_bind_by_name(shop):
+    shop.drop("a.csv", sales(*(f"2026-10-01,{n},20" for n in range(25_000)), "2026-10-01,x,19.99"))
+    shop.drop("b.csv", sales("7,2026-10-02,8", header="amount,sold_at,order_id"))
+    assert shop.land() == ""
+    assert shop.amounts() == {1: Decimal("500019.99"), 2: 7}
+
+
+def test_each_row_keeps_its_file_its_number_and_its_other_columns(shop):
+    for day in range(1, 9):
+        lines = (f'2026-10-0{day},{row},1,"red\nor blue"' for row in range(2, 2100))
+        shop.drop(f"{day}.csv", sales(*lines, header="sold_at,order_id,amount,Colour"))
+    assert shop.land() == ""
+    assert shop.raw(
+        "bool_and(order_id::int = source_row and source_file = day(sold_at) || '.csv'), "
+        "max(unmapped['Colour']), count(*)"
+    ) == [(True, "red\nor blue", 8 * 2098)]
+
+
+def test_a_columns_table_maps_only_what_it_lists_and_may_join_a_date_and_a_time(new_shop):
+    shop = new_shop('columns = { sold_at = ["Date", "Time"], amount = "Sales" }')
+    shop.drop("a.csv", sales("13.10.2026,2:05 PM,10,0.2", header="Date,Time,Sales,Discount"))
+    assert shop.land() == ""
+    assert shop.raw("sold_at, discount") == [(datetime(2026, 10, 13, 14, 5), None)]
+
+
+def test_nested_fields_and_fields_that_some_files_leave_out(new_shop):
+    shop = new_shop('columns = { sold_at = "at", amount = "price.gross", discount = "off" }')
+    shop.drop("a.json", json.dumps([{"at": "2026-10-01", "price": {"gross": 1.234}}]))
+    assert 'no column "off"' in shop.land()
+    shop.drop("b.json", json.dumps([{"at": "2026-10-02", "price": {"gross": "2"}, "off": 1}]))
+    assert shop.land() == ""
+    assert shop.raw("amount, discount") == [(Decimal("1.234"), None), (2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            sales("2026-10-01,1,5", "", "2026-10-01,2,n/a"),
+            'shop/bad, row 4, column "amount": "n/a" is not a number',
+        ),
+        (sales("2026-10-01,1,5", "2026-10-01,2,"), 'row 3, column "amount": it is empty'),
+        (sales("2026-10-01,1,5", ",2,7"), 'row 3, column "sold_at": it is empty'),
+        (sales("2026-10-01,1,5", "2026-10-01,2,1", ",,7"), 'row 4, column "sold_at": it is empty'),
+        (sales("2026-02-30,1,5"), '"2026-02-30" is not a date'),
+        (sales("2026-10-01 10:00 CST,1,5"), "is not a date"),
+        (sales("1970-01-01,1,5"), "is not from 1980 to 2199"),
+        (sales("infinity,1,5"), "is not a date"),
+        (sales("2026-10-01,1,0.1234567"), "is not a number that fits decimal(18,6)"),
+        (sales("2026-10-01,1,9999999999999"), "is not a number that fits"),
+        (sales("2026-10-01,1,10%"), '"10%" is not a number'),
+        (sales("2026-10-01,1,1 2"), '"1 2" is not a number'),
+        (sales("2026-10-01,1.23457E+11,5"), "a spreadsheet has rounded"),
+        (sales("2026-10-01,1,1,299.00"), 'row 2 does not fit the header: "299.00"'),
+        (sales("2026-10-01,1,1,2,3"), "row 2: it has more cells than the header"),
+        (sales('2026-10-01,"1,5', "2026-10-01,2,5"), "a quotation mark is not closed"),
+        (sales("2026-10-01,1,$5", "2026-10-01,2,5 €"), "must not be added together"),
+        (sales("13/01/2026,1,5", "14/01/2026,1,5", "01/13/2026,2,5"), '"01/13/2026" is not a date'),
+        ("sold_at,amount,customer_id\n2026-10-01,12.50,7\n2026-10-01,1", "middle of its last row"),
+        (
+            sales("2026-10-01,5", header="sold_on,amount"),
+            'no column "sold_at". Did you mean "sold_on"',
+        ),
+        (sales("2026-10-01,5,6", header="sold_at,amount,amount"), '2 columns named "amount"'),
+        ('[{"sold_at": "2026-10-01", "amount": 5}, {"sold_at": "20', "damaged or cut short"),
+        ("[[1, 2]]", "must hold JSON objects"),
+        ("<html><body>Sign in</body></html>", "is a web page"),
+        (bytes(range(256)), "is in no format"),
+        (b"PAR1 and no more", "damaged or cut short"),
+        (gzip.compress(CLEAN.encode())[:-9], "cannot be unpacked"),
+        (xlsx(Sales=[HEADER, *ROWS])[:900], "damaged or cut short"),
+        (xlsx(May=[HEADER, *ROWS], June=[HEADER, *ROWS]), "on several sheets: May, June"),
+        # Limits
+        (lambda: gzip.compress(b"0" * 2**27, 6), "comes to more than 100 MB"),
+        (lambda: zipped(a=b"0" * 2**27), "comes to more than 100 MB"),
+        (gzip.compress(gzip.compress(gzip.compress(CLEAN.encode()))), "more than 2 deep"),
+        (sales(header="sold_at,amount" + ",x" * 1000), "The limit is 1,000"),
+        ('{"a":' * 60 + "1" + "}" * 60, "nested more than 50 levels"),
+        (sales("2026-10-01," + "x" * 2**22 + ",5"), "limit of 2 MB"),
+    ],
+    ids=lambda each: each[:30] if isinstance(each, str) else "bytes",
+)
+def test_a_bad_file_lands_nothing_names_its_cause_and_spares_the_others(shop, content, message):
+    shop.drop("bad", content() if callable(content) else content)
+    shop.drop("good.csv", sales("2026-10-09,9,9"))
+    problem = shop.land()
+    assert message in problem
+    assert "Nothing from this file was loaded" in problem
+    assert shop.amounts() == {9: 9}
+
+
+def test_a_sheet_or_all_sheets_can_be_named(new_shop):
+    book = xlsx(May=[HEADER, ROWS[0]], June=[HEADER, ROWS[1]])
+    for sheet, rows in (("June", 1), ("*", 2)):
+        shop = new_shop(f'sheet = "{sheet}"')
+        shop.drop("a.xlsx", book)
+        assert shop.land() == ""
+        assert len(shop.raw()) == rows
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name", "setting"),
+    [
+        ("cp949", "사과 주스", ""),
+        ("cp1251", "Яблочный сок", ""),
+        ("cp1250", "Żółty", 'encoding = "cp1250"'),
+    ],
+)
+def test_names_survive_a_legacy_encoding_even_far_into_the_file(new_shop, encoding, name, setting):
+    shop = new_shop(setting)
+    lines = ["2026-10-01,tea,1"] * 80_000 + [f"2026-10-02,{name},1"] * 3
+    shop.drop("a.csv", sales(*lines, header="sold_at,product_name,amount").encode(encoding))
+    assert shop.land() == ""
+    assert shop.raw("distinct product_name") == [("tea",), (name,)]
+
+
+def test_no_name_in_an_archive_is_written_to(shop):
+    shop.drop("a.zip", zipped(**{f"{shop.root}/escaped.csv": CLEAN, "a/../../../../up.csv": CLEAN}))
+    shop.land()
+    assert not [*shop.root.parent.rglob("escaped.csv"), *shop.root.parent.rglob("up.csv")]

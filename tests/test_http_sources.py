@@ -1,0 +1,271 @@
+import json
+import time
+from datetime import date
+
+import pytest
+
+from daybook.days import DayRange
+from daybook.sources import http
+from tests.harness import ago, october
+from tests.servers import free_port
+
+BY_DATE = 'params = { start_date = "{start_date}", end_date = "{end_date}" }'
+FIRST = DayRange.single(october(1))
+TOKEN = "s3cr3t/t0ken+value"
+
+
+@pytest.fixture
+def site(new_shop, api):
+    def make(*settings, dataset="sales", url=None, **days):
+        source = ("[sources.site]", 'type = "http"', f'dataset = "{dataset}"')
+        has_params = any(setting.startswith("params") for setting in settings)
+        rest = (f'url = "{url or api.url}/rows"', *(() if has_params else [BY_DATE]), *settings)
+        return new_shop(*source, *rest, files=False, **days)
+
+    return make
+
+
+def sale(day, amount=1):
+    return {"sold_at": f"{day}T12:00:00", "amount": amount}
+
+
+def test_the_days_bounds_are_in_the_request(site, api):
+    params = 'params = { a = "{start}", b = "{end}", c = "{last_date}", d = "{end_unix}", n = 50 }'
+    shop = site(params, timezone="Europe/London")
+    assert shop.land(DayRange.single(october(25))) == ""
+    assert api.requests[0].query == {
+        "a": "2026-10-25T00:00:00+01:00",
+        "b": "2026-10-26T00:00:00+00:00",
+        "c": "2026-10-25",
+        "d": "1792972800",
+        "n": "50",
+    }
+    assert shop.states() == {october(25): "empty"}
+
+
+def test_rows_outside_the_asked_days_are_not_landed(site, api):
+    api.answer = lambda _: [sale(october(day), day) for day in (1, 2, 3, 4)]
+    shop = site()
+    assert shop.land(DayRange.inclusive(october(2), october(3))) == ""
+    assert shop.amounts() == {2: 2, 3: 3}
+
+
+def test_an_api_whose_dates_are_utcs_is_noticed(site, api):
+    stamps = ["2026-09-30T20:00Z", "2026-10-01T03:00Z", "2026-10-01T20:00Z"]
+    api.answer = lambda query: [
+        {"sold_at": stamp, "amount": 1}
+        for stamp in stamps
+        if query["start_date"] <= stamp < query["end_date"]
+    ]
+    assert "covers those dates in UTC" in site(timezone="Asia/Seoul").land(FIRST)
+    shop = site('timezone = "UTC"', timezone="Asia/Seoul")
+    assert (shop.land(FIRST), shop.amounts()) == ("", {1: 2})
+
+
+@pytest.mark.parametrize(
+    ("settings", "record"),
+    [
+        (
+            ['columns = { occurred_at = "date", user_id = "user" }', "whole_days = true"],
+            {"date": "Thu, 06 Dec 2018 00:00:00 GMT", "user": "10.0.0.1"},
+        ),
+        (
+            ['columns = { occurred_at = "timestamp", user_id = "user" }'],
+            {"timestamp": "2018-12-06T23:59:59.999999999", "user": "10.0.0.1"},
+        ),
+    ],
+)
+def test_events_with_days_or_zoneless_times_load_west_of_greenwich(site, api, settings, record):
+    api.answer = lambda _: [record, record]
+    shop = site(*settings, dataset="events", timezone="America/Los_Angeles")
+    assert shop.land(DayRange.single(date(2018, 12, 6))) == ""
+    assert shop.raw("business_date, user_id", "events") == [(date(2018, 12, 6), "10.0.0.1")] * 2
+
+
+def paged(style, last=5):
+    def answer(query):
+        page = int(query.get("page", 1))
+        following = page + 1 if page < last else None
+        body = {"data": {"rows": [sale(october(1), page)] if page <= last else []}}
+        if style == "header":
+            return 200, body, {"Link": f'</rows?page={following}>; rel="next"'} if following else {}
+        if style == "link":
+            body["links"] = {"next": following and f"/rows?page={following}"}
+        if style == "cursor":
+            body["meta"] = {"next_cursor": following}
+        return body
+
+    return answer
+
+
+PAGING = {
+    "header": "",
+    "link": 'paging = { next_link = "links.next" }',
+    "cursor": 'paging = { cursor = "meta.next_cursor", parameter = "page" }',
+    "number": 'paging = { parameter = "page" }',
+}
+
+
+@pytest.mark.parametrize("style", PAGING)
+def test_every_page_is_landed_and_kept(site, api, style):
+    api.answer = paged(style)
+    shop = site('records = "data.rows"', PAGING[style])
+    assert (shop.land(FIRST), shop.amounts()) == ("", {1: 15})
+    kept = [path.read_text() for path in (shop.root / "data/originals/site").iterdir()]
+    assert any(
+        text.startswith(json.dumps({"data": {"rows": [sale(october(1), 3)]}})[:-1]) for text in kept
+    )
+
+
+@pytest.mark.parametrize(
+    ("paging", "answer", "message"),
+    [
+        ("header", lambda _: "<!DOCTYPE html><h1>Oops</h1>", "is a web page"),
+        ("link", lambda _: "<!DOCTYPE html><h1>Oops</h1>", "the reply is not JSON"),
+        ("header", lambda _: "", "the reply is empty"),
+        ("header", lambda _: {"error": "quota"}, 'has no list at "data.rows"'),
+        (
+            "link",
+            lambda q: (500, "", {}) if q.get("page") == "3" else paged("link")(q),
+            "page 3 failed",
+        ),
+        (
+            "cursor",
+            lambda q: paged("cursor")({}) | {"id": q.get("page")},
+            "repeats an earlier page",
+        ),
+        ("number", lambda _: paged("number")({}), "repeats an earlier page"),
+        ("header", paged("cursor"), '"meta.next_cursor" shows that there is another page'),
+        ("link", paged("cursor"), "`paging` finds none"),
+        ("link", lambda _: {"links": {"next": "http://localhost:1/"}}, "on another host"),
+        (
+            "header",
+            lambda _: (302, "", {"Location": "http://localhost:1/"}),
+            "redirects to localhost",
+        ),
+        ("header", lambda _: (401, "", {}), "answered 401"),
+        ("header", lambda _: (429, "", {"Retry-After": "3600"}), "left alone for 3,600 seconds"),
+        ("header", lambda _: time.sleep(1), "did not answer within 0.3 seconds"),
+        ("link", paged("link", last=99), "more than 8 pages"),
+        ("header", lambda _: " " * 2**21, "over the limit of 1 MB"),
+    ],
+)
+def test_a_bad_reply_lands_nothing_and_says_which(site, api, monkeypatch, paging, answer, message):
+    monkeypatch.setattr(http, "MAX_PAGES", 8)
+    monkeypatch.setattr(http, "MAX_PAGE_BYTES", 2**20)
+    api.answer = answer
+    timeout = f"timeout_seconds = {0.3 if 'within' in message else 30}"
+    shop = site('records = "data.rows"', PAGING[paging], "retries = 0", timeout)
+    assert message in shop.land(FIRST)
+    assert (shop.raw(), shop.states()) == ([], {})
+
+
+def test_a_retry_honours_retry_after(site, api, monkeypatch):
+    pauses, answers = [], [(429, "", {"Retry-After": "7"}), (503, "", {}), [sale(october(1))]]
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    api.answer = lambda _: answers.pop(0)
+    shop = site()
+    assert (shop.land(FIRST), shop.amounts(), pauses) == ("", {1: 1}, [7, 1])
+
+
+def test_a_day_that_comes_back_empty_is_refused_unless_allowed(site, api):
+    api.answer = lambda _: [sale(october(1))]
+    shop = site()
+    shop.cli("run", october(1))
+    api.answer = lambda _: []
+    one_day = ("backfill", "--from", october(1), "--to", october(1))
+    assert "--allow-empty" in shop.cli(*one_day, status=1).err
+    assert shop.net_sales() == {october(1): 1}
+    shop.cli(*one_day, "--allow-empty")
+    assert shop.net_sales() == {october(1): 0}
+
+
+def test_a_day_that_the_api_has_forgotten_or_half_forgotten_is_rebuilt_from_what_was_kept(
+    site, api
+):
+    api.answer = lambda query: [sale(query["start_date"])] * 2
+    shop = site()
+    shop.land(DayRange.inclusive(ago(31), ago(29)))
+    shop.edit("daybook.toml", BY_DATE, f"{BY_DATE}\nretention_days = 30")
+    api.answer, api.requests[:] = lambda query: [sale(query["start_date"])], []
+    told = shop.cli("backfill", "--from", ago(32), "--to", ago(29)).err
+    assert shop.net_sales() == {ago(31): 2, ago(30): 2, ago(29): 1}
+    assert len(api.requests) == 1
+    assert f"site keeps 30 days, and nothing was kept for {ago(32)}" in told
+
+
+def test_a_day_is_rebuilt_from_what_was_kept_while_the_api_is_down(site, api):
+    api.answer = lambda _: [sale(october(1), 7)]
+    shop = site("retries = 0")
+    shop.land(FIRST)
+    shop.edit("daybook.toml", api.url, f"http://127.0.0.1:{free_port()}")
+    told = shop.cli("run", october(1), status=1).err
+    assert "cannot be reached" in told
+    assert "The rest was published" in told
+    assert shop.query("select net_sales, is_complete from daily_sales") == [(7, True)]
+
+
+def test_a_daily_run_asks_again_for_the_lookback_and_keeps_only_what_is_new(site, api):
+    api.answer = lambda query: [sale(query["start_date"])]
+    shop = site()
+    shop.cli("backfill", "--from", october(1), "--to", october(9))
+    api.requests.clear()
+    api.answer = lambda query: [sale(query["start_date"], 1 + (query["start_date"] < "2026-10-08"))]
+    shop.cli("run", october(10))
+    assert [request.query["start_date"][-2:] for request in api.requests] == [
+        "10",
+        "09",
+        "08",
+        "07",
+    ]
+    assert shop.query(
+        "select distinct day(day) from daybook.ledger where run_id like 'run%' order by 1"
+    ) == [(7,), (10,)]
+    assert len((shop.root / "data/originals/site/journal.jsonl").read_text().splitlines()) == 11
+
+
+def test_a_changed_day_rule_is_applied_to_what_was_fetched(site, api):
+    api.answer = lambda query: [
+        {"sold_at": f"2026-10-0{day}T{hour}:00Z", "amount": 10 * day + extra}
+        for day in range(1, 6)
+        for hour, extra in (("03", 0), ("15", 1))
+    ]
+    shop = site()
+    shop.land(DayRange.inclusive(october(1), october(4)))
+    shop.edit("daybook.toml", '"00:00"', '"06:00"')
+    assert shop.amounts() == {1: 11 + 20, 2: 21 + 30, 3: 31 + 40, 4: 41}
+    assert shop.states()[october(4)] == "partial"
+    assert shop.land(DayRange.single(october(4))) == ""
+    assert shop.amounts() == {1: 11 + 20, 2: 21 + 30, 3: 31 + 40, 4: 41 + 50}
+
+
+def test_no_secret_is_in_a_log_an_error_or_the_data(site, api, monkeypatch, caplog):
+    caplog.set_level("DEBUG")
+    settings = ('headers = { Authorization = "Bearer ${TOKEN}" }', 'params = { key = "${TOKEN}" }')
+    shop = site(*settings, "retries = 0")
+    assert "TOKEN is not set" in shop.land(FIRST)
+    shop.write(".env", f"TOKEN='{TOKEN}'")
+    api.answer = lambda _: [sale(october(1))]
+    told = [shop.cli("run", october(1)).err]
+    assert api.requests[0].headers["Authorization"] == f"Bearer {TOKEN}"
+    assert api.requests[0].query == {"key": TOKEN}
+    for answer in ((403, f"bad key {TOKEN}", {}), [sale(TOKEN)]):
+        api.answer = lambda _, answer=answer: answer
+        told.append(shop.land(FIRST))
+        assert told[-1]
+    stored = [path.read_bytes() for path in (shop.root / "data").rglob("*") if path.is_file()]
+    assert not any(b"s3cr3t" in content for content in stored)
+    assert "s3cr3t" not in "".join([*told, caplog.text])
+
+
+def test_an_airflow_connection_serves_the_dag_and_the_command_line(new_shop, api):
+    api.answer = lambda query: [sale(query["start_date"])]
+    source = ("[sources.site]", 'type = "http"', 'dataset = "sales"', 'connection = "site"')
+    shop = new_shop(*source, 'url = "/rows"', BY_DATE, files=False)
+    address = ("--conn-type", "http", "--conn-host", api.url, "--conn-password", TOKEN)
+    shop.process("airflow", "connections", "add", "site", *address)
+    log = shop.process("airflow", "dags", "test", "daily_sales", "2026-10-01")
+    shop.cli("backfill", "--from", october(2), "--to", october(2))
+    assert shop.net_sales() == {october(1): 1, october(2): 1}
+    assert {request.headers["Authorization"] for request in api.requests} == {f"Bearer {TOKEN}"}
+    assert "s3cr3t" not in log.out + log.err

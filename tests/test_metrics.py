@@ -1,0 +1,61 @@
+"""What a sale means, from a file to the tables."""
+
+from decimal import Decimal as D  # noqa: N817
+
+from tests.harness import october, sales
+
+HEADER = (
+    "sold_at,store,order_id,customer_id,currency,status,quantity,unit_price,amount,discount,tax"
+)
+
+
+def test_a_days_figures(shop):
+    lines = [
+        "2026-10-01 09:00,north,1,ann,gbp,paid,2,10,,5,3",
+        "2026-10-01 09:00,north,1,ann,,,1.5,0.001,,,",  # the order's currency, and 1.5 kg
+        "2026-10-01 10:00,south,1,bob,GBP,,,,7,,",  # the same id in another store
+        "2026-10-01 11:00,north,2,cat,GBP,Cancelled,1,99,,,",
+        "2026-10-01 11:00,north,2,cat,,,1,99,,,",  # cancelled with its order
+        "2026-10-01 12:00,north,3,ann,EUR,,1,50,,,",
+        "2026-10-03 12:00,north,1,ann,GBP,,-1,10,,,1",
+    ]
+    shop.drop("a.csv", sales(*lines, header=HEADER))
+    shop.cli("backfill", "--from", "2026-09-30", "--to", "2026-10-04")
+    assert shop.query("""
+        select day(sales_date), currency, orders, lines, units, customers, gross_sales, discounts,
+            returns, net_sales, tax, average_order_value, is_complete
+        from daily_sales order by 1, 2
+    """) == [
+        (1, "EUR", 1, 1, 1, 1, 50, 0, 0, 50, 0, 50, True),
+        (1, "GBP", 2, 3, D("4.5"), 2, D("27.0015"), 5, 0, D("22.0015"), 3, D("11.0008"), True),
+        (2, "EUR", 0, 0, 0, 0, 0, 0, 0, 0, 0, None, True),
+        (2, "GBP", 0, 0, 0, 0, 0, 0, 0, 0, 0, None, True),
+        (3, "GBP", 0, 1, -1, 1, 0, 0, 10, -10, -1, None, True),
+    ]
+    assert shop.query("from daily_customers order by 1") == [
+        (october(1), 2, 2, 0),
+        (october(2), 0, 0, 0),
+        (october(3), 1, 0, 1),
+    ]
+    assert shop.query("select currency, customers, net_sales from monthly_sales order by 1") == [
+        ("EUR", 1, 50),
+        ("GBP", 2, D("12.0015")),
+    ]
+
+
+def test_large_amounts_stay_exact(shop):
+    header = "sold_at,quantity,unit_price"
+    shop.drop("a.csv", sales("2026-10-01,1000,999999999.99", "2026-10-01,3,0.0001", header=header))
+    shop.cli("backfill")
+    assert shop.net_sales() == {october(1): D("999999999990.0003")}
+
+
+def test_a_dataset_with_no_source_is_an_empty_typed_table(shop):
+    shop.drop("a.csv", sales("2026-10-01,1,10"))
+    shop.cli("backfill")
+    assert shop.query("from fct_events") == []
+    assert [row[1] for row in shop.query("describe daily_user_events")] == [
+        "DATE",
+        "VARCHAR",
+        "BIGINT",
+    ]

@@ -1,0 +1,223 @@
+"""Nobody sees a half-built or untested warehouse, and readers and runs never block each other."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from daybook.warehouse.dbt import Dbt
+from daybook.warehouse.project import read_project
+from tests.harness import DAYBOOK, Shop, sales
+
+FCT_SALES = "dbt_project/models/marts/fct_sales.sql"
+
+
+@pytest.fixture
+def shop(shop):
+    shop.drop("a.csv", sales("2026-10-01,A-1,10", "2026-10-02,A-2,20"))
+    shop.cli("backfill")
+    return shop
+
+
+def hold_open(path, *, read_only, statement="select 1"):
+    """Another process with the file open. It answers each line of SQL that it is sent."""
+    script = f"""if True:
+        import duckdb, sys
+        db = duckdb.connect(sys.argv[1], read_only={read_only})
+        for line in sys.stdin:
+            print(db.execute(line).fetchall()[0][0], flush=True)
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    process = subprocess.Popen([sys.executable, "-c", script, path], **pipes)
+    ask(process, statement)
+    return process
+
+
+def ask(process, statement):
+    process.stdin.write(statement + "\n")
+    return process.stdout.readline().strip()
+
+
+def test_a_failing_test_publishes_nothing_and_shows_the_rows(shop):
+    before, version = shop.tables(), shop.version()
+    shop.edit(FCT_SALES, "- return_amount as net_amount", "- return_amount + 1 as net_amount")
+    message = shop.cli("run", "2026-10-02", status=1).err
+    assert "fct_sales_money_adds_up on fct_sales failed" in message
+    assert "order_id=A-2" in message
+    assert "Nothing was published" in message
+    assert (shop.tables(), shop.version()) == (before, version)
+
+    shop.edit(FCT_SALES, " + 1 as net_amount", " as net_amount")
+    shop.cli("run", "2026-10-02")
+    assert shop.tables() == before
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("select no_such_column from {{ ref('fct_sales') }}", "no_such_column"),
+        ("{{ ref('x') }}", "'x'"),
+    ],
+)
+def test_a_broken_model_publishes_nothing_and_is_named(shop, query, cause):
+    version = shop.version()
+    shop.model("broken", query)
+    message = shop.cli("backfill", status=1).err
+    assert "broken.sql" in message
+    assert cause in message
+    assert shop.version() == version
+    assert not (shop.root / "data/draft").exists()
+
+
+@pytest.mark.parametrize(
+    ("model", "old", "new", "test"),
+    [
+        ("marts/fct_sales", "from priced", "from priced where amount > 15", "reconciles_with_raw"),
+        (
+            "staging/stg_sales",
+            "from with_order_fields",
+            "from with_order_fields, range(2)",
+            "grain",
+        ),
+        ("marts/daily_store_sales", "group by", "and net_amount > 15 group by", "sales_reconciles"),
+    ],
+)
+def test_the_shipped_tests_catch_lost_and_doubled_lines(shop, model, old, new, test):
+    shop.edit(f"dbt_project/models/{model}.sql", old, new)
+    assert test in shop.cli("backfill", status=1).err
+
+
+def test_a_reader_and_a_run_do_not_block_each_other(shop):
+    total = "select cast(sum(net_sales) as integer) from daily_sales"
+    with hold_open(shop.root / "data/warehouse.duckdb", read_only=True) as reader:
+        shop.drop("b.csv", sales("2026-10-03,A-3,30"))
+        shop.cli("backfill")
+        assert ask(reader, total) == "30"
+    assert shop.query(total) == [(60,)]
+
+
+def test_reconnecting_shows_the_new_version_while_an_old_connection_is_open(shop):
+    with duckdb.connect(shop.root / "data/warehouse.duckdb", read_only=True) as old:
+        shop.drop("b.csv", sales("2026-10-03,A-3,30"))
+        shop.cli("backfill")
+        assert len(shop.net_sales()) == 3
+        assert old.execute("select count(*) from daily_sales").fetchall() == [(2,)]
+
+
+def test_two_builds_at_once_both_reach_the_warehouse(shop):
+    shop.drop("b.csv", sales("2026-10-03,A-3,30", "2026-10-04,A-4,40"))
+    command = [DAYBOOK, "-C", shop.root, "backfill"]
+    builds = [
+        subprocess.Popen([*command, "--from", d, "--to", d]) for d in ("2026-10-03", "2026-10-04")
+    ]
+    assert [build.wait() for build in builds] == [0, 0]
+    assert sum(shop.net_sales().values()) == 100
+
+
+def test_a_workspace_can_move(shop, tmp_path):
+    shop.model("recent", "{{ config(materialized='view') }} select * from {{ ref('daily_sales') }}")
+    shop.write("dbt_project/seeds/costs.csv", "product_id,cost\nx,1\n")
+    shop.cli("backfill")
+    before = shop.tables()
+    moved = Shop(shutil.move(shop.root, tmp_path / "another place"))
+    assert moved.tables() == before
+    moved.cli("backfill")
+    assert moved.tables() == before
+
+
+def test_three_closed_read_only_versions_are_kept(shop):
+    for _ in range(3):
+        shop.cli("run", "2026-10-02")
+    versions = sorted((shop.root / "data/versions").iterdir())
+    assert [each.name for each in versions] == ["000002", "000003", "000004"]
+    assert shop.version() == Path("versions/000004/warehouse.duckdb")
+    assert sorted(os.listdir(versions[-1])) == ["version.json", "warehouse.duckdb"]
+    assert not (versions[-1] / "warehouse.duckdb").stat().st_mode & 0o222
+    [(tags,)] = shop.query("select tags from duckdb_databases() where database_name = 'warehouse'")
+    assert tags["storage_version"] == "v1.4.0+"
+
+
+def test_opening_a_version_for_writing_does_not_stop_a_build(shop):
+    database = shop.root / "data" / shop.version()
+    database.chmod(0o644)
+    with hold_open(database, read_only=False):
+        assert "written" not in shop.cli("run", "2026-10-02").err
+
+
+@pytest.mark.parametrize("still_open", [True, False])
+def test_a_version_that_was_written_to_is_reported_kept_and_not_built_upon(shop, still_open):
+    before, database = shop.tables(), shop.root / "data" / shop.version()
+    database.chmod(0o644)
+    with hold_open(database, read_only=False, statement="delete from fct_sales") as writer:
+        if not still_open:
+            writer.communicate()
+        assert "Someone has written to" in shop.cli("run", "2026-10-02").err
+    assert shop.tables() == before
+    for _ in range(3):
+        shop.cli("run", "2026-10-02")
+    assert database.exists()
+
+
+def test_plain_dbt_builds_and_unit_tests_on_dev_and_publishes_nothing(shop):
+    version = shop.version()
+    published = (shop.root / "data" / version).read_bytes()
+    dbt = Path(sys.executable).with_name("dbt")
+    done = subprocess.run(
+        [dbt, "build"], cwd=shop.root / "dbt_project", capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+    assert "6 unit tests" in done.stdout
+    with duckdb.connect(shop.root / "data/dev.duckdb") as dev:
+        assert dev.execute("select sum(net_sales) from daily_sales").fetchall() == [(30,)]
+    assert (shop.version(), (shop.root / "data" / version).read_bytes()) == (version, published)
+    assert "unit_test.daybook" not in (shop.root / "data/dbt/draft/dbt.log").read_text()
+
+
+def test_every_model_and_column_is_described(shop):
+    nodes = [n for n in Dbt().parse(shop.workspace).nodes.values() if n.resource_type == "model"]
+    assert len(nodes) == 15
+    for node in nodes:
+        assert node.description
+        assert all(column.description for column in node.columns.values())
+        if node.config.materialized != "ephemeral":
+            assert list(node.columns) == [row[0] for row in shop.query(f"describe {node.name}")]
+
+
+def test_the_logic_hash_follows_what_can_change_rows_and_nothing_else(shop):
+    def changed_by(name, old, new):
+        def hashes():
+            return {m.name: m.logic_hash for m in read_project(shop.workspace, Dbt()).models}
+
+        before = hashes()
+        shop.edit(f"dbt_project/{name}", old, new)
+        return {model for model, digest in hashes().items() if digest != before[model]}
+
+    assert not changed_by("models/marts/fct_sales.sql", "-- What is", "\n\n-- It's what is")
+    assert not changed_by("models/marts/fct_sales.yml", "One row per line", "A row per line")
+    assert not changed_by("models/marts/fct_sales.yml", ">= 0 and", ">= -1 and")
+    assert changed_by("models/marts/fct_events.sql", "select *", "select distinct *") == {
+        *("fct_events", "daily_user_events")
+    }
+    assert changed_by("macros/metrics.sql", "(18, 4)", "(18, 2)") == {
+        *("daily_sales", "daily_store_sales", "weekly_sales", "monthly_sales"),
+        *("monthly_cohorts", "daily_customers"),
+    }
+    assert len(changed_by("dbt_project.yml", "voided", "void")) == 10
+
+
+@pytest.mark.slow
+def test_fifty_rebuilds_of_a_month_at_most_double_the_file(retail_shop):
+    month = ("backfill", "--from", "2011-11-01", "--to", "2011-11-30")
+    retail_shop.cli(*month)
+    link = retail_shop.root / "data/warehouse.duckdb"
+    fresh, tables = link.stat().st_size, retail_shop.tables()
+    for _ in range(50):
+        retail_shop.cli(*month, "--no-fetch")
+        assert link.stat().st_size <= 2 * fresh
+    assert retail_shop.tables() == tables
+    [(tags,)] = retail_shop.query("select tags from duckdb_databases() where not internal")
+    assert tags["storage_version"] == "v1.4.0+"

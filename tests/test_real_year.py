@@ -1,0 +1,84 @@
+"""A real shop's year. The expected figures were worked out with plain SQL over the files."""
+
+import json
+import os
+import subprocess
+import sys
+from decimal import Decimal
+
+import pytest
+
+from tests.conftest import RETAIL_CONFIG
+from tests.harness import REPOSITORY, Shop
+
+
+def assert_the_years_figures(shop):
+    assert shop.query("""
+        select sum(lines), sum(net_sales), sum(gross_sales), sum(returns), sum(units), count(*)
+        from daily_sales
+    """) == [(541_909, *map(Decimal, ("9747747.934", "10666684.544", "918936.61")), 5_176_450, 374)]
+    assert shop.query("select count(*) from customers") == [(4372,)]
+    assert shop.query("select lines, net_sales from monthly_sales where month = '2011-11-01'") == [
+        (84_711, Decimal("1461756.25"))
+    ]
+    assert shop.query("""
+        select count(*) filter (lines > 0), count(*) filter (lines = 0 and currency = 'GBP')
+        from daily_sales where sales_date between '2011-11-01' and '2011-11-30'
+    """) == [(26, 4)]
+    assert shop.query("""
+        select lines, net_sales, customers from daily_sales
+        where sales_date in ('2010-12-01', '2011-11-14') order by sales_date
+    """) == [(3108, Decimal("58635.56"), 98), (3597, Decimal("112141.11"), 109)]
+
+
+def test_the_year_is_right_from_the_command_line(retail_shop):
+    retail_shop.cli("backfill")
+    assert_the_years_figures(retail_shop)
+
+
+def test_the_year_is_right_from_one_manual_run_of_the_dag(retail_shop):
+    params = json.dumps({"start": "2010-12-01", "end": "2011-12-09"})
+    log = retail_shop.process("airflow", "dags", "test", "daily_sales", "--conf", params)
+    assert_the_years_figures(retail_shop)
+    assert retail_shop.query("select count(distinct run_id) from daybook.ledger") == [(1,)]
+    assert "541,909 rows" in log.out + log.err
+
+
+def test_overlapping_pieces_in_any_order_equal_one_clean_load(retail_shop, new_shop):
+    pieces = new_shop()
+    pieces.write("daybook.toml", (retail_shop.root / "daybook.toml").read_text())
+    retail_shop.cli("backfill")
+    for first, last in [
+        ("2011-09-15", "2011-12-09"),
+        ("2010-12-01", "2011-03-31"),
+        ("2011-03-01", "2011-10-10"),
+        ("2011-11-14", "2011-11-14"),
+    ]:
+        pieces.cli("backfill", "--from", first, "--to", last)
+    assert pieces.tables() == retail_shop.tables()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_an_installed_copy_loads_real_files(origin, retail_files, tmp_path):
+    def run(*command, cwd=tmp_path):
+        subprocess.run(command, cwd=cwd, check=True, env=os.environ | {"VIRTUAL_ENV": ""})
+
+    uv = (sys.executable, "-m", "uv")
+    if origin == "wheel":
+        run(*uv, "build", "--quiet", "--out-dir", tmp_path, REPOSITORY)
+        [package] = tmp_path.glob("*.whl")
+    else:
+        package = f"git+{REPOSITORY.as_uri()}"
+    run(*uv, "venv", "--quiet", "--python", sys.executable, "env")
+    pins = ("--constraints", REPOSITORY / "constraints.txt")
+    run(*uv, "pip", "install", "--quiet", "--python", "env", *pins, package)
+
+    run("env/bin/daybook", "init", "shop")
+    shop = Shop(tmp_path / "shop")
+    assert {path.name for path in (shop.root / "dbt_project").iterdir()} == {
+        *("dbt_project.yml", "profiles.yml", "macros", "models", "tests")
+    }
+    shop.write("daybook.toml", RETAIL_CONFIG.format(folder=retail_files))
+    run("env/bin/daybook", "-C", "shop", "backfill")
+    assert_the_years_figures(shop)
