@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from pathlib import Path
 
+import duckdb
+
 from daybook.datasets import Dataset
 from daybook.days import Calendar
 from daybook.errors import InputError, counted
 from daybook.raw import settle, stage
 from daybook.raw.cast import Cast
-from daybook.raw.read import find_tables
+from daybook.raw.read import find_tables, unreadable
 from daybook.raw.read.table import Context, Layout, Table
 from daybook.raw.slices import Part, Slice, write_slices
 from daybook.raw.spelling import Spelling, UnsettledError
@@ -121,13 +123,16 @@ class Reader:
             log.info("%s: reading %s, %d MB", self._name, counted(len(jobs), "file"), size >> 20)
         try:
             staged = stage.load([job.table for job in jobs], self._dataset, self._context)
+            return self._cast(staged, jobs)
         except InputError as error:
-            if len(jobs) == 1:
-                jobs[0].result.error = error
-                return []
-            half = len(jobs) // 2
-            return self._read_batch(jobs[:half]) + self._read_batch(jobs[half:])
-        return self._cast(staged, jobs)
+            problem = error
+        except duckdb.Error as error:
+            problem = unreadable(jobs[0].table.label, jobs[0].table.path, error)
+        if len(jobs) == 1:
+            jobs[0].result.error = problem
+            return []
+        half = len(jobs) // 2
+        return self._read_batch(jobs[:half]) + self._read_batch(jobs[half:])
 
     def _cast(self, staged: stage.Stage, jobs: list[_Job]) -> list[_Job]:
         source, db = self._context.source, staged.db
@@ -159,16 +164,20 @@ class Reader:
 
         asked_by = self._note_asked_days(jobs)
         labels = [job.table.label for job in jobs]
+        written: dict[int, list[Slice]] = {}
         for settled, tables in groups.items():
             cast = Cast(staged, tables, self._name, patterns, settled, self._clock, asked_by)
             slices, undated = write_slices(db, cast.rows(), self._dataset, self._folder, labels)
+            written |= slices
             spans = cast.spans() if asked_by else {}
             for table in tables:
                 result = jobs[table].result
                 result.extremes += spans.get(table, ())
-                result.add(slices.get(table, ()), Spelling(), Spelling())
                 if table in undated:
                     result.error = result.error or cast.refusal(table)
+        # Last, since a batch that fails is read again in halves, and no slice may count twice.
+        for table, own in written.items():
+            jobs[table].result.add(own, Spelling(), Spelling())
         return unsettled
 
     def _note_asked_days(self, jobs: list[_Job]) -> Clock | None:

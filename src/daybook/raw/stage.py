@@ -141,7 +141,7 @@ def _scan(db: Connection, tables: Sequence[Table], trimmed: list[str], kept: lis
                 raise
             # DuckDB cannot split a file between threads if its cells hold line breaks.
             db.execute(query.replace("$parallel", "false"), paths)
-    except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
+    except duckdb.Error as error:
         raise _malformed(tables[0], error) from None
 
 

@@ -32,13 +32,25 @@ def find_tables(path: Path, label: str, context: Context, depth: int = 0) -> lis
                 f"{label} is a web page or XML, not a table. Export it as CSV or xlsx."
             )
         return [delimited.text_table(path, label, context)] if head.strip() else []
-    except (duckdb.InvalidInputException, duckdb.BinderException, zipfile.BadZipFile) as error:
+    except (duckdb.Error, zipfile.BadZipFile) as error:
         raise unreadable(label, path, error) from None
 
 
 def unreadable(label: str, path: Path, error: Exception) -> InputError:
     reason = str(error).split("\n")[0].replace(str(path), label)
-    return InputError(f"{label} is damaged or cut short: {reason}")
+    if records.is_too_large(error):
+        return InputError(
+            f"{label} has a JSON object that is too large. The limit is "
+            f"{records.MAX_RECORD_BYTES >> 20} MB for a record, and "
+            f"{records.MAX_WRAPPED_BYTES >> 20} MB for a file that wraps its records in an object. "
+            "A plain list, or JSON Lines, may be any size."
+        )
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return InputError(f"{label} needs too much memory to read. Export it in smaller pieces.")
+    # DuckDB's other errors do not tell a damaged file from, say, a full disk.
+    is_damaged = isinstance(error, duckdb.InvalidInputException | zipfile.BadZipFile)
+    verdict = "is damaged or cut short" if is_damaged else "cannot be read"
+    return InputError(f"{label} {verdict}: {reason}")
 
 
 def _in_archive(path: Path, label: str, context: Context, depth: int) -> list[Table]:

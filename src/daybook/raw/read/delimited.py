@@ -17,6 +17,7 @@ _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 1 << 17
 _ROWS_ABOVE_HEADER = 50
 _RULE = r"[\s\-=+|]*"
+_JSON_KEY = re.compile(r'\{?"[^"]+":')
 
 
 def text_table(path: Path, label: str, context: Context, *, sheet: bool = False) -> Table:
@@ -26,6 +27,8 @@ def text_table(path: Path, label: str, context: Context, *, sheet: bool = False)
     best: list[str] = []
     for layout in _layouts(head, delimiters, aligned=not sheet):
         header = list(layout.header)
+        if context.mapping.matches(list(filter(_JSON_KEY.fullmatch, header))):
+            raise InputError(f"{label} has other text before its JSON. Take that out.")
         if not context.mapping.missing(header):
             check_width(label, len(header))
             if sheet:

@@ -6,16 +6,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
 from daybook.errors import InputError
 from daybook.raw.mapping import plain
 from daybook.raw.read.table import Context, Layout, Table, check_width
-from daybook.sql import identifier, literal, value
+from daybook.sql import identifier, literal
 
 MAX_NESTING = 50
-# One JSON value is held in memory while it is read. A list, or JSON Lines, may be any size.
-MAX_OBJECT_BYTES = 256 * 2**20
+# A list, or JSON Lines, is read a record at a time and may be any size. An object around the
+# records is read whole, which takes over ten times its size in memory.
+MAX_RECORD_BYTES = 16 * 2**20
+MAX_WRAPPED_BYTES = 64 * 2**20
+_JSON_OPTIONS = (
+    f"format = 'auto', maximum_object_size = {MAX_RECORD_BYTES}, hive_partitioning = false"
+)
 
 # An object's fields, a list's one element, or a type's name.
 Shape = dict[str, Any] | list[Any] | str
@@ -36,17 +42,17 @@ def parquet_table(path: Path, label: str, context: Context) -> Table:
 
 def json_tables(path: Path, label: str, context: Context) -> list[Table]:
     _check_nesting(path, label)
-    shape = _json_shape(path, context)
+    values, shape = _json_values(path, context)
     if inside := _records_path(shape, label, context):
-        path = _unwrap(path, inside, context)
-        shape = _json_shape(path, context)
+        path = _unwrap(values, inside, context)
+        _, shape = _json_values(path, context)
     if shape is None:
         return []
     if not isinstance(shape, dict):
         raise InputError(f"{label} must hold JSON objects, one for each row.")
     fields = sorted(_fields(shape, context))
     columns = ", ".join(f"{literal(key)}: {literal(kind)}" for key, kind in _types(fields).items())
-    scan = f"read_json($paths, {_json_options(path)}, records = true, columns = {{{columns}}})"
+    scan = f"read_json($paths, {_JSON_OPTIONS}, records = true, columns = {{{columns}}})"
     layout = _layout(fields, label, scan, sparse=True)
     if context.mapping.missing(layout.header, required_only=True):
         raise context.mapping.refusal(label, layout.header)
@@ -95,19 +101,39 @@ def _parquet_shape(kind: DuckDBPyType) -> Shape:
     return {name: _parquet_shape(child) for name, child in children}
 
 
-def _json_options(path: Path) -> str:
-    size = MAX_OBJECT_BYTES if path.stat().st_size > 2**24 else 2**24
-    return f"format = 'auto', maximum_object_size = {size}, hive_partitioning = false"
+def is_too_large(error: Exception) -> bool:
+    return "maximum_object_size" in str(error)
 
 
-def _json_shape(path: Path, context: Context) -> Shape | None:
-    """The fields that any of the file's values has, or None if it has no values."""
-    shape, values = context.db.execute(
-        "select json_group_structure(json), count(*) "
-        f"from read_json_objects($path, {_json_options(path)})",
-        {"path": str(path)},
-    ).fetchall()[0]
-    return json.loads(shape) if values else None
+def _json_values(path: Path, context: Context) -> tuple[str, Shape | None]:
+    """A DuckDB table of the file's values, in the column `json`, and their shape."""
+    values = f"read_json_objects({literal(path)}, {_JSON_OPTIONS})"
+    try:
+        return values, _json_shape(values, context)
+    except duckdb.InvalidInputException as error:
+        if not is_too_large(error) or path.stat().st_size > MAX_WRAPPED_BYTES:
+            raise
+    # A higher maximum_object_size would take buffers of many times that size.
+    values = f"(select content as json from read_text({literal(path)}))"
+    return values, _json_shape(values, context)
+
+
+def _json_shape(values: str, context: Context) -> Shape | None:
+    """The fields that any of the values has, or None if there are no values."""
+    # Not json_group_structure, which holds all the values in memory.
+    found = context.db.execute(f"select distinct json_structure(json) from {values}")
+    shape = None
+    while row := found.fetchone():
+        shape = _merged(shape or "NULL", json.loads(row[0]))
+    return shape
+
+
+def _merged(one: Shape, other: Shape) -> Shape:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one | {key: _merged(one.get(key, "NULL"), inner) for key, inner in other.items()}
+    if isinstance(one, list) and isinstance(other, list):
+        return [_merged(one[0], other[0])]
+    return other if one == "NULL" else one if other == "NULL" else "JSON"
 
 
 def _records_path(shape: Shape | None, label: str, context: Context) -> FieldPath:
@@ -141,14 +167,14 @@ def _lists(shape: dict[str, Any], at: FieldPath = ()) -> Iterator[tuple[FieldPat
             yield from _lists(inner, (*at, key))
 
 
-def _unwrap(path: Path, inside: FieldPath, context: Context) -> Path:
+def _unwrap(values: str, inside: FieldPath, context: Context) -> Path:
     """The wrapped records as JSON Lines."""
     lines = context.new_file()
     elements = "$." + ".".join(map(json.dumps, inside)) + "[*]"
-    value(
-        context.db,
-        f"copy (select unnest(json_extract(json, {literal(elements)})) "
-        f"from read_json_objects({literal(path)}, {_json_options(path)})) "
+    # Not unnest, whose time grows with the square of the list's length.
+    context.db.execute(
+        f"copy (select array_to_string(json_extract(json, {literal(elements)}), chr(10)) "
+        f"from {values}) "
         f"to {literal(lines)} (format csv, header false, quote '', escape '', delimiter '\x1f')",
     )
     return lines
