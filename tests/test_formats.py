@@ -67,6 +67,12 @@ def parquet(tmp_path, query):
     return (tmp_path / "rows.parquet").read_bytes()
 
 
+def long_json(around, between, megabytes):
+    """A sale of 1 in each kilobyte."""
+    record = json.dumps({"sold_at": "2026-10-01", "amount": 1, "note": "x" * 972})
+    return around % between.join([record] * megabytes * 1024)
+
+
 SAVED = {
     "clean": CLEAN,
     "semicolons and decimal commas": separated(";").replace(".", ","),
@@ -95,6 +101,7 @@ sold_at              order_id  product_name  quantity  unit_price
     "trailing separators": CLEAN.replace("9\n", "9,\n").replace("0\n", "0,\n"),
     "ids as floats": CLEAN.replace("17850,", "17850.0,", 1),
     "money as floats": CLEAN.replace("19.99", "19.989999999999998"),
+    "full-width digits": CLEAN.replace("1299.00", "１，２９９．００"),
     "currency signs": CLEAN.replace("1299.00", '"$1,299.00"').replace("19.99", "$ 19.99"),
     "day first": re.sub(r"2026-10-(\d\d)", r"\1/10/2026", CLEAN),
     "month first": re.sub(r"2026-10-0?(\d+)", r"10/\1/26", CLEAN),
@@ -132,10 +139,8 @@ def test_parquet_with_floats_and_zones(new_shop, tmp_path):
 
 
 def test_columns_that_single_spaces_set_apart(shop):
-    shop.drop(
-        "a.txt",
-        " customer_id sold_at quantity amount\n 00001 19970101  1   11.77\n 00002 19970112 12  177.00\n",
-    )
+    lines = " 00001 19970101  1   11.77", " 00002 19970112 12  177.00"
+    shop.drop("a.txt", sales(*lines, header=" customer_id sold_at quantity amount"))
     assert shop.land() == ""
     assert shop.raw("customer_id, day(sold_at), quantity, amount") == [
         ("00001", 1, 1, Decimal("11.77")),
@@ -208,6 +213,9 @@ def test_nested_fields_and_fields_that_some_files_leave_out(new_shop):
         ),
         (sales("2026-10-01,5,6", header="sold_at,amount,amount"), '2 columns named "amount"'),
         ('[{"sold_at": "2026-10-01", "amount": 5}, {"sold_at": "20', "damaged or cut short"),
+        ("# Sales\n" + SAVED["JSON Lines"], "has other text before its JSON"),
+        ("```json\n" + SAVED["JSON"], "has other text before its JSON"),
+        (b"PAR1" + b"x" * 99 + b"\x10\0\0\0PAR1", "shop/bad "),
         ("[[1, 2]]", "must hold JSON objects"),
         ("<html><body>Sign in</body></html>", "is a web page"),
         (bytes(range(256)), "is in no format"),
@@ -221,6 +229,7 @@ def test_nested_fields_and_fields_that_some_files_leave_out(new_shop):
         (gzip.compress(gzip.compress(gzip.compress(CLEAN.encode()))), "more than 2 deep"),
         (sales(header="sold_at,amount" + ",x" * 1000), "The limit is 1,000"),
         ('{"a":' * 60 + "1" + "}" * 60, "nested more than 50 levels"),
+        (lambda: long_json('{"orders": [%s]}', ",", 65), "64 MB for a file that wraps its records"),
         (sales("2026-10-01," + "x" * 2**22 + ",5"), "limit of 2 MB"),
     ],
     ids=lambda each: each[:30] if isinstance(each, str) else "bytes",
@@ -232,6 +241,24 @@ def test_a_bad_file_lands_nothing_names_its_cause_and_spares_the_others(shop, co
     assert message in problem
     assert "Nothing from this file was loaded" in problem
     assert shop.amounts() == {9: 9}
+
+
+@pytest.mark.parametrize(
+    ("around", "between", "megabytes"),
+    [("%s", "\n", 70), ("[%s]", ",", 70), ('{"orders": [%s]}', ",", 63)],
+)
+def test_large_json_lands(shop, around, between, megabytes):
+    shop.drop("a.json", long_json(around, between, megabytes))
+    assert shop.land() == ""
+    assert shop.amounts() == {1: megabytes * 1024}
+
+
+def test_a_nested_field_is_found_though_most_records_lack_it(new_shop):
+    shop = new_shop('columns = { sold_at = "at", amount = "sum", customer_id = "who.id" }')
+    others = [{}, {"who": None}, {"who": {"name": "Jo"}}, {"who": {"id": 7}}]
+    shop.drop("a.json", json.dumps([{"at": "2026-10-01", "sum": 1} | each for each in others]))
+    assert shop.land() == ""
+    assert shop.raw("customer_id") == [("7",), (None,), (None,), (None,)]
 
 
 def test_a_sheet_or_all_sheets_can_be_named(new_shop):

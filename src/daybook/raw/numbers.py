@@ -13,6 +13,7 @@ _CODES = (
 _CURRENCY = rf"[A-Z]{{0,3}}\p{{Sc}}|{_CODES}|원|円|元|zł|Kč|Ft|Rp|Rs\.?|kr\.?|Fr\.?|lei|руб\.?"
 # Nobody writes these with a decimal comma, so 42,000원 is settled by itself.
 _POINT_CURRENCIES = "[A-Z]*[₩¥￥]|원|円|KRW|JPY"
+_TYPESET, _TYPED = "−–－０１２３４５６７８９．，（）", "---0123456789.,()"
 _SPACE = r"[\s\p{Zs}]"
 _DIGITS = r"[.,]?\d(?:[\d.,''’ ]*\d)?(?:[eE][-+]?\d{1,3})?"
 
@@ -31,9 +32,9 @@ def spell_out(db: Connection, texts: str) -> None:
     db.execute(rf"""
         create or replace temp table numbers as
         with spaced as (
-            select text,
-                trim(regexp_replace(translate(text, '−–', '--'), '{_SPACE}+', ' ', 'g')) as tidy
-            from (select distinct text from ({texts}))
+            select text, trim(regexp_replace(typed, '{_SPACE}+', ' ', 'g')) as tidy
+            from (select distinct text, translate(text, '{_TYPESET}', '{_TYPED}') as typed
+                from ({texts}))
         ),
         parted as (
             select

@@ -182,5 +182,6 @@ def _numeric_patterns(example: str) -> list[Pattern]:
 
 def _strptime(text: str, date_format: str) -> str:
     # %Y also takes "24" as the year 24, and any format takes the word "infinity".
+    # A list of one names the result, where `if` would parse the text twice.
     parsed = f"try_strptime({text}, {literal(date_format)})"
-    return f"if({parsed} between '1000-01-01' and '9999-12-31', {parsed}, null)"
+    return f"list_filter([{parsed}], lambda t: t between '1000-01-01' and '9999-12-31')[1]"
