@@ -6,6 +6,8 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, CronDataIntervalTimetable, Param
 
 from daybook.orchestration.operators import BuildOperator, LandSensor, macros
+from daybook.orchestration.plugin import TAG, TodayFirst
+from daybook.orchestration.reporting import alert_on_failure
 from daybook.workspace import Workspace
 
 workspace = Workspace.find(__file__)
@@ -15,16 +17,20 @@ with DAG(
     schedule=CronDataIntervalTimetable(workspace.calendar.cron, timezone=workspace.timezone),
     catchup=False,  # the newest run fills any gap in one build
     is_paused_upon_creation=False,
+    rerun_with_latest_version=True,
     default_args={
         "retries": 2,
         "retry_delay": timedelta(minutes=1),
         "retry_exponential_backoff": 2,
+        "weight_rule": TodayFirst(),
     },
+    on_failure_callback=alert_on_failure(workspace),
     params={
         "start": Param(None, type=["null", "string"], format="date", title="First day"),
         "end": Param(None, type=["null", "string"], format="date", title="Last day, included"),
     },
     user_defined_macros=macros(workspace),
+    tags=[TAG],
     doc_md=__doc__,
 ):
     land = [

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from daybook import scaffold
 from daybook.warehouse.dbt import Dbt
 from tests.harness import Shop
-from tests.servers import http_api
+from tests.servers import http_api, smtp_server
 
 settings.register_profile(
     "seeded",
@@ -84,4 +84,10 @@ def retail_shop(shop, retail_files):
 @pytest.fixture
 def api():
     with http_api() as server:
+        yield server
+
+
+@pytest.fixture
+def smtp():
+    with smtp_server() as server:
         yield server

@@ -1,5 +1,7 @@
-"""Real servers on loopback, for the sources to ask."""
+"""Real servers on loopback, for Daybook to talk to."""
 
+import email
+import email.policy
 import json
 import os
 import shutil
@@ -7,13 +9,18 @@ import socket
 import subprocess
 import tempfile
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
+import httpx
 import pytest
+from aiosmtpd.controller import Controller
+
+from tests.harness import DAYBOOK
 
 
 def free_port():
@@ -84,3 +91,89 @@ def postgresql(password):
             yield port
         finally:
             run("pg_ctl", "-m", "immediate", "stop")
+
+
+@contextmanager
+def smtp_server():
+    """Yields an object with the Apprise `url` to send to, and the `mails` that have arrived."""
+    inbox = SimpleNamespace(mails=[])
+
+    class Handler:
+        async def handle_DATA(self, server, session, envelope):  # noqa: N802
+            inbox.mails.append(
+                email.message_from_bytes(envelope.content, policy=email.policy.default)
+            )
+            return "250 OK"
+
+    controller = Controller(Handler(), hostname="127.0.0.1", port=free_port())
+    controller.start()
+    inbox.url = f"mailto://127.0.0.1:{controller.port}?from=daybook@example.com&to=shop@example.com"
+    inbox.subjects = lambda: [mail["Subject"] for mail in inbox.mails]
+    try:
+        yield inbox
+    finally:
+        controller.stop()
+
+
+def eventually(condition, seconds=180, what="the condition"):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Timed out waiting for {what}"
+        time.sleep(0.5)
+    return result
+
+
+class Airflow:
+    """`daybook up` for a shop, and its REST API."""
+
+    def __init__(self, shop, **environment):
+        self.shop, self.port = shop, free_port()
+        self.log = shop.root / "up.log"
+        with self.log.open("w") as log:
+            command = [DAYBOOK, "-C", shop.root, "up", "--port", str(self.port)]
+            settings = os.environ | {"AIRFLOW__CORE__MAX_TASK_RETRY_DELAY": "0"} | environment
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=settings)
+        self.client = httpx.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=120)
+
+    def __enter__(self):
+        try:
+            eventually(
+                lambda: "Airflow is at" in self.log.read_text() or self.process.poll() is not None
+            )
+            assert self.process.poll() is None, self.log.read_text()
+            passwords = json.loads((self.shop.root / "data/airflow/passwords.json").read_text())
+            login = {"username": "admin", "password": passwords["admin"]}
+            token = self.client.post("/auth/token", json=login).json()["access_token"]
+        except BaseException:
+            self.__exit__()
+            raise
+        self.client.headers["Authorization"] = f"Bearer {token}"
+        return self
+
+    def __exit__(self, *_):
+        self.client.close()
+        self.process.terminate()
+        self.process.wait(90)
+
+    def call(self, method, path, **body):
+        response = self.client.request(method, f"/api/v2/{path}", json=body or None)
+        assert response.is_success, response.text
+        return response.json()
+
+    def runs(self, dag="daily_sales", kind=None):
+        runs = self.call("GET", f"dags/{dag}/dagRuns?limit=100&order_by=id")["dag_runs"]
+        return [run for run in runs if kind in (None, run["run_type"])]
+
+    def finished(self, dag="daily_sales", kind=None, count=1, seconds=300):
+        """Waits for at least `count` runs, and for all runs to end."""
+
+        def ended():
+            runs = self.runs(dag, kind)
+            done = all(run["state"] in ("success", "failed") for run in runs)
+            return runs if done and len(runs) >= count else None
+
+        return eventually(ended, seconds, f"the runs of {dag}")
+
+    def backfill_is_over(self):
+        backfills = self.call("GET", "backfills?dag_id=daily_sales")["backfills"]
+        return all(backfill["completed_at"] for backfill in backfills)

@@ -169,8 +169,20 @@ class SqlSource(FetchedSource):
 AnySource = FileSource | HttpSource | SqlSource
 
 
+class Notify(Section):
+    url: OneOrMore = Field(default_factory=list)
+    ready_by: ClockTime | None = None
+
+    @model_validator(mode="after")
+    def _has_somewhere_to_send(self) -> Self:
+        if self.ready_by and not self.url:
+            raise ValueError("`ready_by` needs a `url` to send its alerts to.")
+        return self
+
+
 class Config(Section):
     days: Days
+    notify: Notify = Field(default_factory=Notify)
     sources: dict[
         Annotated[str, AfterValidator(_source_name)],
         Annotated[AnySource, Field(discriminator="type")],

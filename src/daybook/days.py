@@ -77,6 +77,10 @@ class Calendar:
         day = (wall_clock - self.offset).date()
         return date(day.year, day.month, day.day)
 
+    def clock(self, instant: datetime) -> str:
+        """An instant on the wall clock, for a message."""
+        return f"{instant.astimezone(pendulum.timezone(self.timezone)):%Y-%m-%d %H:%M}"
+
     def start_of(self, day: date) -> datetime:
         return min(self._instants(day, self.starts_at), key=datetime.timestamp)
 

@@ -1,7 +1,7 @@
 """Whole runs: land, then build. The command line calls these, and the DAG calls their halves."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 
 from daybook.config import FetchedSource
@@ -14,6 +14,9 @@ from daybook.sources.secrets import Connections
 from daybook.warehouse import versions
 from daybook.warehouse.build import Outcome, build
 from daybook.warehouse.dbt import Dbt
+from daybook.warehouse.failures import failed_days
+from daybook.warehouse.plan import Scope, Step, plan
+from daybook.warehouse.states import Status
 from daybook.warehouse.versions import Run
 from daybook.workspace import Workspace
 
@@ -24,33 +27,52 @@ def run(workspace: Workspace, day: date | None, connections: Connections) -> Out
     days = calendar.ended_part(DayRange.single(day or calendar.last_ended()))
     ask = healing(workspace, Ask(days, connections))
     problems = [problem for name in workspace.sources for problem in land(workspace, name, ask)]
-    return _publish(workspace, days, "run", problems, heal_before=days.end)
+    return _publish(workspace, Scope(days, heal_before=days.end), "run", problems)
 
 
-def backfill(
-    workspace: Workspace,
-    first: date | None,
-    last: date | None,
-    connections: Connections,
-    *,
-    fetch: bool = True,
-    allow_empty: bool = False,
-) -> Outcome:
-    """Rebuild a range in one version. An end that is left open is where the input ends."""
-    calendar = workspace.calendar
-    start = first or EARLIEST_DAY
-    bounds = calendar.ended_part(
-        DayRange.inclusive(start, last or max(start, calendar.last_ended()))
-    )
-    ask = Ask(bounds, connections, allow_empty=allow_empty)
-    problems = _land_range(workspace, ask, has_start=first is not None) if fetch else []
+@dataclass(frozen=True)
+class Backfill:
+    """A range to rebuild in one version. An end that is left open is where the input ends."""
 
-    known = published_days(workspace).union(*days_with_input(workspace).values())
-    known = {day for day in known if day in bounds}
-    if not known:
-        raise _failure(problems, _no_input(workspace, bounds if first or last else None))
-    days = DayRange.inclusive(first or min(known), bounds.last if last else max(known))
-    return _publish(workspace, days, "backfill", problems)
+    workspace: Workspace
+    first: date | None = None
+    last: date | None = None
+    only_stale: bool = False
+
+    def land(self, connections: Connections, *, allow_empty: bool) -> list[DaybookError]:
+        ask = Ask(self._bounds(), connections, allow_empty=allow_empty)
+        return _land_range(self.workspace, ask, has_start=self.first is not None)
+
+    def build(self, problems: Sequence[DaybookError] = (), *, preview: bool = False) -> Outcome:
+        """A preview's caller shows its changes, and then calls `check`."""
+        return _publish(
+            self.workspace, self._scope(problems), "backfill", problems, preview=preview
+        )
+
+    def steps(self) -> list[Step]:
+        """What `build` would do with the input that is landed now."""
+        scope = self._scope(())
+        with Status.of(self.workspace) as status:
+            late = set(status.days_that_are("late"))
+            return plan(set(scope.days), scope.stale_within, late, status.models, status.ledger)
+
+    def _bounds(self) -> DayRange:
+        calendar, start = self.workspace.calendar, self.first or EARLIEST_DAY
+        end = self.last or max(start, calendar.last_ended())
+        return calendar.ended_part(DayRange.inclusive(start, end))
+
+    def _scope(self, problems: Sequence[DaybookError]) -> Scope:
+        workspace, bounds = self.workspace, self._bounds()
+        if self.only_stale:
+            return Scope(stale_within=bounds)
+        known = published_days(workspace).union(*days_with_input(workspace).values())
+        known = {day for day in known | failed_days(workspace).keys() if day in bounds}
+        if not known:
+            raise _failure(
+                problems, _no_input(workspace, bounds if self.first or self.last else None)
+            )
+        last = bounds.last if self.last else max(known)
+        return Scope(DayRange.inclusive(self.first or min(known), last))
 
 
 def forget(workspace: Workspace, file: str, *, undo: bool) -> Outcome:
@@ -58,7 +80,7 @@ def forget(workspace: Workspace, file: str, *, undo: bool) -> Outcome:
     changed = withdraw(workspace, file, undo=undo)
     last = workspace.calendar.last_ended()
     days = {day for day in changed if day <= last} if undo else changed & published_days(workspace)
-    return _publish(workspace, days, "forget", [], heal_before=date.max)
+    return _publish(workspace, Scope(days, heal_before=date.max), "forget", [])
 
 
 def published_days(workspace: Workspace) -> set[date]:
@@ -99,17 +121,18 @@ def _land_range(workspace: Workspace, ask: Ask, *, has_start: bool) -> list[Dayb
 
 def _publish(
     workspace: Workspace,
-    days: Iterable[date],
+    scope: Scope,
     command: str,
-    problems: list[DaybookError],
-    heal_before: date = date.min,
+    problems: Sequence[DaybookError],
+    *,
+    preview: bool = False,
 ) -> Outcome:
-    this_run = Run(f"{command}__{now():%FT%T}Z")
     try:
-        outcome = build(workspace, days, Dbt(), this_run, heal_before=heal_before)
+        outcome = build(workspace, scope, Dbt(), Run(f"{command}__{now():%FT%T}Z"), preview=preview)
     except DaybookError as error:
         raise _failure([*problems, error], "Nothing was published.") from None
-    check(outcome, problems)
+    if not preview:
+        check(outcome, problems)
     return outcome
 
 

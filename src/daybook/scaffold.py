@@ -73,7 +73,7 @@ def create(folder: Path, config: str) -> Workspace:
 def choose_timezone(given: str | None) -> str:
     """This machine's zone is only a first guess, written down where the user will check it."""
     if given is None:
-        local = pendulum.local_timezone().name
+        local = pendulum.now().timezone_name or "UTC"
         return local if local in pendulum.timezones() else "UTC"
     try:
         return check_timezone(given)

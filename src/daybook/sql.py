@@ -1,5 +1,8 @@
 """Opening DuckDB, and quoting what cannot be a bound parameter."""
 
+import json
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,19 @@ def value(db: Connection, query: str, parameters: object = None) -> Any:
     """The first column of the first row, or None if there is no row."""
     rows = db.execute(query, parameters).fetchall()
     return rows[0][0] if rows else None
+
+
+def insert(db: Connection, table: str, rows: Sequence[Mapping[str, str | None]]) -> None:
+    """As one JSON value: binding rows one at a time is slow."""
+    if rows:
+        shape = json.dumps([dict.fromkeys(rows[0], "varchar")])
+        records = f"select unnest(from_json($rows, '{shape}'), recursive := true)"
+        db.execute(f"insert into {table} by name {records}", {"rows": json.dumps(rows)})
+
+
+def is_number(type_name: str) -> bool:
+    numeric = r"decimal(\([\d, ]+\))?|double|float|u?(tiny|small|big|huge)int|u?integer"
+    return bool(re.fullmatch(numeric, type_name.lower()))
 
 
 def literal(text: object) -> str:

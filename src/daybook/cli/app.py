@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from daybook.cli import building, reading, starting, tools
+from daybook.cli import building, history, reading, starting, tools
 from daybook.cli.console import say
 from daybook.errors import DaybookError
 
@@ -38,6 +38,8 @@ for command in (
     building.forget,
     reading.query,
 ):
+    app.command()(command)
+for command in (history.status, history.diff, history.versions, history.rollback, tools.up):
     app.command()(command)
 for command in (tools.airflow, tools.dbt):
     app.command(context_settings=tools.PASS_THROUGH)(command)

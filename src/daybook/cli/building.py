@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from daybook.cli import options
-from daybook.cli.console import progress
+from daybook.cli.console import progress, say, show
 from daybook.cli.options import workspace_of
 from daybook.workspace import Workspace
 
@@ -47,16 +47,35 @@ def backfill(
     allow_empty: Annotated[
         bool, typer.Option("--allow-empty", help="Believe a source that has emptied a day.")
     ] = False,
+    stale: Annotated[
+        bool, typer.Option("--stale", help="Only changed models, on the days that need it.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the days and models, and do nothing.")
+    ] = False,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Build, test and show the difference, unpublished.")
+    ] = False,
 ) -> None:
     """Land and rebuild a range of days as one version. By default, every day with input.
 
-    Example: daybook backfill --from 2026-10-01 --to 2026-10-31
+    Example: daybook backfill --stale --from 2026-10-01 --to 2026-10-31 --preview
     """
     from daybook import runs
+    from daybook.report import text
 
     days = options.day(first, "--from"), options.day(last, "--to")
     with _sources_of(context) as (workspace, connections):
-        runs.backfill(workspace, *days, connections, fetch=not no_fetch, allow_empty=allow_empty)
+        job = runs.Backfill(workspace, *days, only_stale=stale)
+        if dry_run:
+            show(text.steps(job.steps()))
+            return
+        problems = [] if no_fetch or stale else job.land(connections, allow_empty=allow_empty)
+        outcome = job.build(problems, preview=preview)
+    if preview:
+        show(text.changes(outcome.changes))
+        runs.check(outcome, problems)
+        say("This was a preview. Nothing was published.")
 
 
 def forget(

@@ -1,23 +1,23 @@
 """Progress and messages, which go to stderr."""
 
 import logging
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from daybook.report.results import printable
+
 if TYPE_CHECKING:
     from rich.status import Status
 
 
-def printable(text: str) -> str:
-    """Text from a file must not drive the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
-
-
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def show(result: str) -> None:
+    print(printable(result))
 
 
 class _Handler(logging.Handler):
@@ -36,10 +36,10 @@ class _Handler(logging.Handler):
 
 
 @contextmanager
-def progress() -> Iterator[None]:
+def progress(*, spin: bool = True) -> Iterator[None]:
     """Show what the work logs. A terminal also gets a spinner, with the step that it is at."""
     spinner = None
-    if sys.stderr.isatty():
+    if spin and sys.stderr.isatty():
         from rich.console import Console
 
         spinner = Console(stderr=True, soft_wrap=True).status("Working")

@@ -1,12 +1,13 @@
 """Commands that read the published version."""
 
+import re
 import sys
 from typing import Annotated
 
 import typer
 
 from daybook.cli.options import workspace_of
-from daybook.cli.results import Format, Result, write
+from daybook.report.results import Format, Result, write
 from daybook.workspace import Workspace
 
 
@@ -21,12 +22,24 @@ def query(
     """
     from daybook.warehouse.query import TABLES
 
-    show(workspace_of(context), sql or TABLES, style)
+    show_query(workspace_of(context), sql or TABLES, style)
 
 
-def show(workspace: Workspace, sql: str, style: Format = Format.TABLE) -> None:
+def show_query(workspace: Workspace, sql: str, style: Format = Format.TABLE) -> None:
+    from daybook.sql import insert
     from daybook.warehouse.query import reading
 
+    live = _live_states(workspace) if re.search(r"\bday_states\b", sql, re.IGNORECASE) else None
     with reading(workspace) as db:
+        if live:
+            db.execute("create temp table day_states as from daybook.states limit 0")
+            insert(db, "day_states", live)
         if (relation := db.sql(sql)) is not None:
             write(Result(db, relation), style, sys.stdout)
+
+
+def _live_states(workspace: Workspace) -> list[dict[str, str]]:
+    from daybook.warehouse.states import Status
+
+    with Status.of(workspace) as status:
+        return [{"day": str(day), "state": state} for day, state in status.states.items()]

@@ -11,9 +11,9 @@ import typer
 
 from daybook.cli.console import progress, say
 from daybook.cli.options import folder_of
-from daybook.cli.reading import show
-from daybook.cli.results import Format, Result, write
+from daybook.cli.reading import show_query
 from daybook.errors import DaybookError
+from daybook.report.results import Format, Result, write
 from daybook.workspace import Workspace
 
 _DEMO_STATS = {
@@ -95,7 +95,7 @@ def demo(context: typer.Context) -> None:
         run_demo(workspace)
     for title, query in _DEMO_STATS.items():
         print(f"\n{title}\n")
-        show(workspace, query)
+        show_query(workspace, query)
 
     is_here = workspace.root == Path.cwd()
     daybook = _own_command() + ("" if is_here else f" -C {shlex.quote(str(workspace.root))}")

@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -10,6 +11,22 @@ from daybook.cli.console import progress
 from daybook.cli.options import workspace_of
 
 PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
+
+
+def up(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="On 127.0.0.1.")] = 8080,
+) -> None:
+    """Run Airflow for this workspace, in the foreground.
+
+    Example: daybook up --port 8081
+    """
+    from daybook.demo import events_api
+    from daybook.orchestration.serve import serve
+
+    workspace = workspace_of(context)
+    with progress(spin=False), events_api(workspace):
+        serve(workspace, port)
 
 
 def airflow(context: typer.Context) -> None:

@@ -41,6 +41,12 @@ def environment(workspace: Workspace) -> dict[str, str]:
         "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
         "AIRFLOW__COSMOS__ENABLE_TELEMETRY": "False",
         "DO_NOT_TRACK": "1",
+        # Each worker holds a copy of Airflow in memory, and builds run one at a time.
+        "AIRFLOW__CORE__PARALLELISM": "4",
+        # Parsing costs seconds. A DAG file that is saved is still parsed at the next refresh.
+        "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "120",
+        "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "10",
+        "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
     }
     return defaults | dict(os.environ) | own
 
@@ -53,6 +59,9 @@ def prepare(workspace: Workspace) -> None:
             return
         log.info("Setting up Airflow in %s", home(workspace))
         home(workspace).mkdir(mode=0o700, exist_ok=True)
+        (config := home(workspace) / "config").mkdir(exist_ok=True)
+        if not (settings := config / "airflow_local_settings.py").exists():
+            settings.write_text("import daybook.orchestration.local_settings\n")
         call(workspace, "db", "migrate")
         call(workspace, "dags", "reserialize")
         marker.touch()

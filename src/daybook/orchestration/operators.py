@@ -1,12 +1,12 @@
 """The tasks of the daily DAG: thin callers of landing and of the build."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
 import yaml
-from airflow.sdk import Asset, AssetAlias, BaseSensorOperator, Connection, Context
+from airflow.sdk import AssetAlias, BaseSensorOperator, Connection, Context
 from airflow.sdk.exceptions import (
     AirflowFailException,
     AirflowNotFoundException,
@@ -16,6 +16,8 @@ from cosmos import DbtBuildLocalOperator, InvocationMode, ProfileConfig
 
 from daybook.days import DayRange, now, parse_day
 from daybook.errors import DaybookError, SourceError, UsageError
+from daybook.orchestration.assets import WAREHOUSE, table_asset
+from daybook.orchestration.plugin import BACKFILL_KEY
 from daybook.orchestration.run_days import is_newest_scheduled, run_days
 from daybook.sources.secrets import Credentials
 from daybook.warehouse.dbt import INTERVAL_VARS, TARGET, Call, Dbt
@@ -24,13 +26,7 @@ from daybook.workspace import Workspace
 if TYPE_CHECKING:
     from airflow.sdk.types import DagRunProtocol
 
-WAREHOUSE = Asset("daybook://warehouse")
 _TABLES = AssetAlias("daybook_tables")
-
-
-def table_asset(name: str) -> Asset:
-    """For a DAG of your own to be scheduled on: it is updated when this model is rebuilt."""
-    return Asset(f"daybook://warehouse/{name}")
 
 
 def macros(workspace: Workspace) -> dict[str, Callable[..., Any]]:
@@ -46,8 +42,8 @@ class LandSensor(BaseSensorOperator):
 
     def __init__(self, *, workspace: Workspace, source: str, **kwargs: Any) -> None:
         # The deadline is measured from the day's end, so the sensor's own must never come first.
-        kwargs = {"mode": "reschedule", "poke_interval": 300, "timeout": timedelta(days=8)} | kwargs
-        super().__init__(**kwargs)
+        defaults: Any = {"mode": "reschedule", "poke_interval": 300, "timeout": timedelta(days=8)}
+        super().__init__(**defaults | kwargs)
         self.workspace, self.source = workspace, source
 
     def poke(self, context: Context) -> bool:
@@ -58,10 +54,10 @@ class LandSensor(BaseSensorOperator):
         calendar, run = self.workspace.calendar, context["dag_run"]
         with _no_retry_for(UsageError):
             days = run_days(calendar, run)
-            ask = Ask(days, _connection)
-            if is_newest_scheduled(calendar, run):
-                ask = healing(self.workspace, ask)
-            problems = land(self.workspace, self.source, ask)
+            ask, heals = Ask(days, _connection), is_newest_scheduled(calendar, run)
+            with _timed(self.workspace, days, self.task_id, heals):
+                ask = healing(self.workspace, ask) if heals else ask
+                problems = land(self.workspace, self.source, ask)
         if problems:
             may_pass = any(isinstance(problem, SourceError) for problem in problems)
             raise (SourceError if may_pass else AirflowFailException)(
@@ -105,6 +101,7 @@ class BuildOperator(DbtBuildLocalOperator):  # type: ignore[misc]
     def execute(self, context: Context, **kwargs: Any) -> None:
         from daybook.runs import check
         from daybook.warehouse.build import build
+        from daybook.warehouse.plan import Scope
         from daybook.warehouse.versions import Run
 
         def through_cosmos(call: Call) -> Any:
@@ -115,10 +112,15 @@ class BuildOperator(DbtBuildLocalOperator):  # type: ignore[misc]
         dbt = Dbt(through_cosmos, {k: v for k, v in given.items() if k not in INTERVAL_VARS})
         with _no_retry_for(UsageError):
             days = DayRange(*(parse_day(str(given.get(name)), name) for name in INTERVAL_VARS[:2]))
-            heal_before = (
-                days.end if is_newest_scheduled(self.workspace.calendar, run) else date.min
-            )
-            outcome = build(self.workspace, days, dbt, Run(run.run_id), heal_before=heal_before)
+            heals = is_newest_scheduled(self.workspace.calendar, run)
+            backfill = (run.conf or {}).get(BACKFILL_KEY) if run.run_type == "backfill" else None
+            with _timed(self.workspace, days, "build", heals):
+                outcome = build(
+                    self.workspace,
+                    Scope(days, heal_before=days.end if heals else date.min),
+                    dbt,
+                    Run(run.run_id, str(backfill) if backfill else None),
+                )
         with _no_retry_for(DaybookError):
             check(outcome)
         if outcome.version is None:
@@ -145,6 +147,15 @@ class BuildOperator(DbtBuildLocalOperator):  # type: ignore[misc]
     def calculate_openlineage_events_completes(self, *args: Any, **kwargs: Any) -> bool:
         """Lineage would describe a draft, which may never be published."""
         return False
+
+
+def _timed(
+    workspace: Workspace, days: DayRange, task: str, is_daily: bool
+) -> AbstractContextManager[None]:
+    from daybook.report.alerts import timed
+
+    is_watched = is_daily and days and workspace.config.notify.url
+    return timed(workspace, days.last, task) if is_watched else nullcontext()
 
 
 def _connection(name: str) -> Credentials:

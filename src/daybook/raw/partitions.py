@@ -4,7 +4,6 @@ Landing never writes here. A build lays the days out as hard links while it hold
 lock, so it sees one whole state of them, whatever lands meanwhile.
 """
 
-import json
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -43,6 +42,16 @@ def day_inputs(sources: list[Coverage], last_ended: date) -> dict[date, DayInput
         content = sorted(each.digest for each in slices), _answers(sources, day), not lacking
         inputs[day] = DayInput(fingerprint(content), sum(each.rows for each in slices), lacking)
     return inputs
+
+
+def current_inputs(workspace: Workspace) -> dict[date, DayInput]:
+    """What a build would get now, without laying it out."""
+    refresh(workspace, load_datasets(workspace))
+    return day_inputs(coverages(workspace), workspace.calendar.last_ended())
+
+
+def hashes(inputs: dict[date, DayInput]) -> dict[date, str]:
+    return {day: given.hash for day, given in inputs.items()}
 
 
 def lay_out(workspace: Workspace) -> dict[date, DayInput]:
@@ -123,19 +132,15 @@ def _write_days(
             "dataset": dataset,
             "business_date": str(day),
             "currency": currency,
-            "is_complete": not given.lacking,
+            "is_complete": str(not given.lacking),
         }
         for day, given in inputs.items()
         for dataset, currency in _answers(sources, day)
     ]
-    db.execute(
-        f"""
-        copy (
-            select unnest(from_json($rows, '[{{
-                "dataset": "varchar", "business_date": "date",
-                "currency": "varchar", "is_complete": "boolean"
-            }}]'), recursive := true)
-        ) to {sql.literal(root / "days.parquet")}
-        """,
-        {"rows": json.dumps(rows)},
-    )
+    db.execute("""
+        create table days (
+            dataset varchar, business_date date, currency varchar, is_complete boolean
+        )
+    """)
+    sql.insert(db, "days", rows)
+    db.execute(f"copy days to {sql.literal(root / 'days.parquet')}")

@@ -30,7 +30,7 @@ Connections = Callable[[str], Credentials]
 
 
 class Secrets:
-    def __init__(self, root: Path, connections: Connections) -> None:
+    def __init__(self, root: Path, connections: Connections = lambda _: Credentials()) -> None:
         from dotenv import dotenv_values
 
         self._variables = {**dotenv_values(root / ".env", interpolate=False), **os.environ}

@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from datetime import date
@@ -88,7 +88,7 @@ class Dbt:
         self,
         workspace: Workspace,
         manifest: "Manifest",
-        days: set[date],
+        days: Set[date],
         *,
         select: Sequence[str] = (),
         exclude: Sequence[str] = (),
@@ -100,7 +100,7 @@ class Dbt:
         return list(getattr(result.result, "results", []))
 
 
-def interval(days: set[date]) -> dict[str, Any]:
+def interval(days: Set[date]) -> dict[str, Any]:
     """The vars that make `in_interval` true for exactly these days."""
     ranges = ranges_of(days)
     start, end, gaps = INTERVAL_VARS

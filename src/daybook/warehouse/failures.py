@@ -1,13 +1,18 @@
 """Telling the user why dbt failed: the model, and the rows that broke the test."""
 
+import json
 import logging
+from collections.abc import Set
 from contextlib import chdir
+from datetime import date
 from typing import Any
 
 import duckdb
 
+from daybook import disk
 from daybook.errors import DaybookError, counted
 from daybook.warehouse.versions import Draft
+from daybook.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +22,26 @@ _FAILED = ("error", "fail", "runtime error", "partial success")
 
 class BuildError(DaybookError):
     """dbt could not build a model, or a test failed."""
+
+
+def failed_days(workspace: Workspace) -> dict[date, str]:
+    """The days whose last build was refused, and why. They are in no version, so kept beside."""
+    path = workspace.data / "versions" / "failures.json"
+    failures = json.loads(path.read_bytes()) if path.exists() else {}
+    return {date.fromisoformat(day): why for why, days in failures.items() for day in days}
+
+
+def record_attempt(workspace: Workspace, days: Set[date], failure: str | None) -> None:
+    """The caller holds the writer's lock."""
+    before = failed_days(workspace)
+    after = {day: why for day, why in before.items() if day not in days}
+    after |= dict.fromkeys(days, failure) if failure else {}
+    if after != before:
+        by_reason: dict[str, list[str]] = {}
+        for day, why in sorted(after.items()):
+            by_reason.setdefault(why, []).append(str(day))
+        (folder := workspace.data / "versions").mkdir(exist_ok=True)
+        disk.replace_file(folder / "failures.json", json.dumps(by_reason, indent=1).encode())
 
 
 def succeeded(results: list[Any]) -> bool:

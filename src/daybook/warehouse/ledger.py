@@ -1,11 +1,13 @@
 """The ledger: the schema `daybook`, published in the same file as the tables that it describes."""
 
 import json
-from datetime import date
+from collections.abc import Iterable, Set
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
 
 from daybook.days import now, ranges_of
 from daybook.raw.partitions import DayInput
-from daybook.sql import Connection, value
+from daybook.sql import Connection, insert, value
 from daybook.warehouse.project import Model
 from daybook.warehouse.versions import Run
 
@@ -22,7 +24,20 @@ _SCHEMA = """
         model varchar, schema_name varchar, table_name varchar, day_column varchar,
         description varchar, logic_hash varchar
     );
+    create table if not exists daybook.logic (logic_hash varchar, parts varchar);
+    create table if not exists daybook.states (day date, state varchar);
 """
+
+
+@dataclass(frozen=True)
+class Build:
+    """One day model on one day."""
+
+    model: str
+    rows: int
+    at: datetime
+    run: str
+    logic: dict[str, str]
 
 
 class Ledger:
@@ -41,7 +56,54 @@ class Ledger:
         rows = self._db.execute("select schema_name, table_name, day_column from daybook.models")
         return {(schema, table): column for schema, table, column in rows.fetchall()}
 
-    def record_days(self, days: set[date], inputs: dict[date, DayInput]) -> None:
+    def days(self) -> dict[date, tuple[str, str | None]]:
+        """Each published day's state when it was built, and what it lacked."""
+        rows = self._db.execute("select day, state, lacking from daybook.days").fetchall()
+        return {day: (state, lacking) for day, state, lacking in rows}
+
+    def stale_models(self, models: Iterable[Model]) -> dict[date, frozenset[Model]]:
+        """For each day that has any, the day models that were not built with their logic of now."""
+        by_name = {model.name: model for model in models if model.day_column}
+        rows = self._db.execute(
+            """
+            select day, list(model) from daybook.days
+            cross join (
+                select unnest($names::varchar[]) as model, unnest($hashes::varchar[]) as logic_hash
+            )
+            anti join daybook.ledger using (day, model, logic_hash)
+            group by day
+            """,
+            {"names": list(by_name), "hashes": [model.logic_hash for model in by_name.values()]},
+        ).fetchall()
+        return {day: frozenset(by_name[name] for name in names) for day, names in rows}
+
+    def changed_tables(self, models: Iterable[Model]) -> frozenset[Model]:
+        """The models that are not day models, and are new or changed."""
+        built = dict(self._db.execute("select model, logic_hash from daybook.models").fetchall())
+        return frozenset(
+            each
+            for each in models
+            if not each.day_column and built.get(each.name) != each.logic_hash
+        )
+
+    def builds_of(self, day: date) -> list["Build"]:
+        rows = self._db.execute(
+            """
+            select model, rows, epoch(built_at), run_id, parts
+            from daybook.ledger join daybook.logic using (logic_hash) where day = ? order by model
+            """,
+            [day],
+        ).fetchall()
+        return [
+            Build(model, count, datetime.fromtimestamp(at, UTC), run, json.loads(parts))
+            for model, count, at, run, parts in rows
+        ]
+
+    def record_states(self, states: dict[date, str]) -> None:
+        self._db.execute("delete from daybook.states")
+        insert(self._db, "daybook.states", [{"day": str(d), "state": s} for d, s in states.items()])
+
+    def record_days(self, days: Set[date], inputs: dict[date, DayInput]) -> None:
         """A built day that has no input is not, or is no longer, a published day."""
         rows = [
             {
@@ -54,9 +116,20 @@ class Ledger:
             if (given := inputs.get(day))
         ]
         self._db.execute(f"delete from daybook.days where {among('day', days)}")
-        self._insert("daybook.days", rows)
+        insert(self._db, "daybook.days", rows)
 
     def record_models(self, models: list[Model]) -> None:
+        logic = [
+            {"logic_hash": each.logic_hash, "parts": json.dumps(each.logic)} for each in models
+        ]
+        insert(self._db, "daybook.logic", logic)
+        self._db.execute(
+            """
+            create or replace table daybook.logic as select distinct * from daybook.logic
+            where logic_hash in (select logic_hash from daybook.ledger) or logic_hash in ?
+            """,
+            [[model.logic_hash for model in models]],
+        )
         self._db.execute("delete from daybook.models")
         rows = [
             {
@@ -69,14 +142,14 @@ class Ledger:
             }
             for model in models
         ]
-        self._insert("daybook.models", rows)
+        insert(self._db, "daybook.models", rows)
         self._db.execute("""
             delete from daybook.ledger where model not in (
                 select model from daybook.models where day_column is not null
             )
         """)
 
-    def record_build(self, model: Model, days: set[date], run: Run) -> int:
+    def record_build(self, model: Model, days: Set[date], run: Run) -> int:
         """Note that a day model was built for these days. Returns its rows on them."""
         entries = f"daybook.ledger where model = $model and {among('day', days)}"
         self._db.execute(f"delete from {entries}", {"model": model.name})
@@ -95,18 +168,8 @@ class Ledger:
         )
         return int(value(self._db, f"select sum(rows) from {entries}", {"model": model.name}) or 0)
 
-    def _insert(self, table: str, rows: list[dict[str, str | None]]) -> None:
-        """As one JSON value: binding rows one at a time is slow."""
-        if rows:
-            shape = json.dumps([dict.fromkeys(rows[0], "varchar")])
-            self._db.execute(
-                f"insert into {table} by name "
-                f"select unnest(from_json($rows, '{shape}'), recursive := true)",
-                {"rows": json.dumps(rows)},
-            )
 
-
-def among(column: str, days: set[date]) -> str:
+def among(column: str, days: Set[date]) -> str:
     """SQL that is true for these days."""
     bounds = (f"{column} >= '{r.start}' and {column} < '{r.end}'" for r in ranges_of(days))
     return f"({' or '.join(bounds) or 'false'})"

@@ -1,8 +1,9 @@
-"""The hash of a model's logic: all that can change its rows, and nothing that cannot."""
+"""A model's logic: all that can change its rows, and nothing that cannot."""
 
 import json
 import os
 import re
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from daybook.raw.index import fingerprint
@@ -21,28 +22,33 @@ _COSMETIC_CONFIG = {"docs", "meta", "tags", "persist_docs", "group", "access", "
 class Logic:
     def __init__(self, manifest: "Manifest", project_vars: dict[str, Any]) -> None:
         self._manifest, self._vars = manifest, project_vars
-        self._own: dict[str, str] = {}
+        self._own = cache(self._own_parts)
 
-    def hash(self, key: str, upstream: frozenset[str]) -> str:
+    def parts(self, key: str, upstream: frozenset[str]) -> dict[str, str]:
+        """A hash for each file, macro and var that a model rests on, by a name that users know."""
         nodes = sorted(each for each in {key, *upstream} if each in self._manifest.nodes)
-        return fingerprint([self._own_hash(each) for each in nodes])
+        return {name: digest for each in nodes for name, digest in self._own(each).items()}
 
     def calls(self, node: Any, macro: str) -> bool:
         return any(each.name == macro for each in self._macros(node))
 
-    def _own_hash(self, key: str) -> str:
-        if key not in self._own:
-            node: Any = self._manifest.nodes[key]
-            config = {k: v for k, v in node.config.to_dict().items() if k not in _COSMETIC_CONFIG}
-            texts = [node.raw_code, *(macro.macro_sql for macro in self._macros(node))]
-            reads = sorted({read for text in texts for read in _READS.findall(text)})
-            values = [self._value(*read) for read in reads]
-            is_sql = getattr(node, "language", None) == "sql"
-            code = list(map(_tokens, texts)) if is_sql else node.checksum.checksum
-            self._own[key] = fingerprint(
-                json.dumps([code, config, values], sort_keys=True, default=str)
-            )
-        return self._own[key]
+    def _own_parts(self, key: str) -> dict[str, str]:
+        node: Any = self._manifest.nodes[key]
+        config = {k: v for k, v in node.config.to_dict().items() if k not in _COSMETIC_CONFIG}
+        is_sql = getattr(node, "language", None) == "sql"
+        macros = self._macros(node)
+        parts: dict[str, object] = {
+            node.original_file_path: _tokens(node.raw_code) if is_sql else node.checksum.checksum,
+            f"the config of {node.name}": config,
+        }
+        parts |= {f"the macro {macro.name}": _tokens(macro.macro_sql) for macro in macros}
+        for text in (node.raw_code, *(macro.macro_sql for macro in macros)):
+            for function, name in _READS.findall(text):
+                parts[f"the {function} {name}"] = self._value(function, name)
+        return {
+            name: fingerprint(json.dumps(part, sort_keys=True, default=str))
+            for name, part in parts.items()
+        }
 
     def _value(self, function: str, name: str) -> object:
         if function == "env_var":

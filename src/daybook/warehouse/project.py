@@ -1,11 +1,18 @@
 """The user's dbt project, as far as a build must know it. No model is named here."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
+from daybook import disk
 from daybook.errors import DaybookError
+from daybook.raw.index import fingerprint
 from daybook.sql import identifier
 from daybook.warehouse.dbt import Dbt
 from daybook.warehouse.logic import Logic
@@ -29,7 +36,12 @@ class Model:
     """Set for a day model only."""
     upstream: frozenset[str]
     """The ids of all that it depends on, at any distance."""
-    logic_hash: str
+    logic: dict[str, str] = field(compare=False)
+    """The hash of each part of its logic."""
+
+    @cached_property
+    def logic_hash(self) -> str:
+        return fingerprint(sorted(self.logic.items()))
 
     @property
     def relation(self) -> str:
@@ -45,7 +57,44 @@ class Project:
 def read_project(workspace: Workspace, dbt: Dbt) -> Project:
     manifest = dbt.parse(workspace)
     settings = yaml.safe_load((workspace.dbt_project / "dbt_project.yml").read_bytes())
-    return Project(manifest, _models(manifest, (settings.get("vars") or {}) | dbt.vars))
+    return Project(manifest, _models(manifest, settings.get("vars") or {}))
+
+
+def current_models(workspace: Workspace) -> list[Model]:
+    """Without importing dbt, unless the project has changed since the last call."""
+    path, codec = workspace.data / "dbt" / "models.json", TypeAdapter(tuple[str, list[Model]])
+    files = _files_stamp(workspace)
+    with suppress(FileNotFoundError, ValidationError):
+        stamp, models = codec.validate_json(path.read_bytes())
+        if stamp == fingerprint(files, _environment_stamp(models)):
+            return models
+    models = read_project(workspace, Dbt()).models
+    with disk.locked(workspace.lock("models")):
+        disk.replace_file(
+            path, codec.dump_json((fingerprint(files, _environment_stamp(models)), models))
+        )
+    return models
+
+
+def with_dependents(some: Iterable[Model], models: Iterable[Model]) -> frozenset[Model]:
+    ids = {model.id for model in some}
+    return frozenset(model for model in models if model.id in ids or model.upstream & ids)
+
+
+def _files_stamp(workspace: Workspace) -> list[tuple[str, int, int]]:
+    stamps = []
+    for folder, below, names in os.walk(workspace.dbt_project, followlinks=True):
+        if folder == str(workspace.dbt_project):
+            below[:] = set(below) - {"target", "logs"}
+        for path in (f"{folder}/{name}" for name in names if not name.startswith(".")):
+            status = os.stat(path)  # noqa: PTH116
+            stamps.append((path, status.st_size, status.st_ctime_ns))
+    return sorted(stamps)
+
+
+def _environment_stamp(models: list[Model]) -> list[str | None]:
+    parts = sorted({part for model in models for part in model.logic if "the env_var " in part})
+    return [os.environ.get(part.rpartition(" ")[2]) for part in parts]
 
 
 def _models(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]:
@@ -77,7 +126,7 @@ def _models(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]:
             description=node.description.strip(),
             day_column=_day_column(node.config),
             upstream=upstream_of(node.unique_id),
-            logic_hash=logic.hash(node.unique_id, upstream_of(node.unique_id)),
+            logic=logic.parts(node.unique_id, upstream_of(node.unique_id)),
         )
         for node in stored
     ]

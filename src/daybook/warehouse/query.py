@@ -7,6 +7,7 @@ import duckdb
 
 from daybook import sql
 from daybook.errors import DaybookError
+from daybook.warehouse.versions import Version, current
 from daybook.workspace import Workspace
 
 TABLES = """
@@ -16,12 +17,11 @@ TABLES = """
 
 
 @contextmanager
-def reading(workspace: Workspace) -> Iterator[sql.Connection]:
+def reading(workspace: Workspace, version: Version | None = None) -> Iterator[sql.Connection]:
     """A read-only connection. It keeps its version, whatever is published meanwhile."""
-    if not workspace.warehouse.exists():
-        raise DaybookError("Nothing has been published yet. Run `daybook backfill` first.")
+    version = version or current(workspace)
     try:
-        with sql.connect(workspace.warehouse.resolve(), read_only=True) as db:
+        with sql.connect(version.database, read_only=True) as db:
             yield db
     except duckdb.Error as error:
         raise DaybookError(str(error)) from None

@@ -2,30 +2,33 @@
 
 import hashlib
 import json
-import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from datetime import date
+from datetime import date, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from daybook import disk, sql
 from daybook.days import now
+from daybook.errors import DaybookError, UsageError
 from daybook.workspace import Workspace
-
-log = logging.getLogger(__name__)
 
 KEPT_VERSIONS = 3
 # Views name their catalog, which DuckDB takes from the file's stem.
 _DATABASE, _RECORD = "warehouse.duckdb", "version.json"
 
 
+# How long an Airflow backfill may go without publishing, and still count as one version.
+_BACKFILL_PAUSE = timedelta(days=1)
+
+
 @dataclass(frozen=True)
 class Run:
     id: str
-    group: str | None = None
-    """Runs of one group, such as an Airflow backfill, count as one version."""
+    backfill: str | None = None
+    """The Airflow backfill that it is part of."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,12 @@ class Version:
     folder: Path
     published_at: str
     run: str
-    group: str
+    built: str
+    """The days that its run built, in words."""
+    before: str | None
+    """The version that a rollback goes to: for a backfill's, the one before the whole backfill."""
+    last_backfill: dict[str, Any] | None
+    """Its `id`, its `before` and when it last published, handed on through any runs in between."""
     inputs: dict[str, str]
     """Each day's input hash, as in the ledger, for when the file cannot be opened or trusted."""
     seal: str
@@ -54,6 +62,12 @@ class Version:
     def days(self) -> set[date]:
         return set(map(date.fromisoformat, self.inputs))
 
+    def late_days(self, inputs: dict[date, str]) -> set[date]:
+        """Days, from its first on, whose input hash is not the one that it was built from."""
+        built = {date.fromisoformat(day): digest for day, digest in self.inputs.items()}
+        first = min(built, default=date.max)
+        return {d for d in built.keys() | inputs if d >= first and built.get(d) != inputs.get(d)}
+
     def was_written_to(self) -> bool:
         """The file is read-only, but that does not stop root."""
         log_file = self.database.with_suffix(".duckdb.wal")
@@ -71,6 +85,37 @@ def kept(workspace: Workspace) -> list[Version]:
     """Oldest first."""
     records = sorted(workspace.data.glob(f"versions/[0-9]*/{_RECORD}"))
     return [Version.at(record.parent) for record in records]
+
+
+def find(workspace: Workspace, name: str) -> Version:
+    for version in kept(workspace):
+        if version.id.lstrip("0") == name.lstrip("0"):
+            return version
+    raise UsageError(f"There is no version {name}. `daybook versions` lists those that are kept.")
+
+
+def current(workspace: Workspace) -> Version:
+    if version := published(workspace):
+        return version
+    raise DaybookError("Nothing has been published yet. Run `daybook backfill` first.")
+
+
+def previous(workspace: Workspace, version: Version) -> Version:
+    for each in kept(workspace):
+        if each.id == version.before:
+            return each
+    raise DaybookError(f"No version from before {version.id} is kept.")
+
+
+def roll_back(workspace: Workspace, name: str | None) -> tuple[Version, Version]:
+    """Returns the version that was published, and the one that now is."""
+    with writing(workspace):
+        undone = current(workspace)
+        target = find(workspace, name) if name else previous(workspace, undone)
+        if target.was_written_to():
+            raise DaybookError(f"Someone has written to version {target.id}, so it is not trusted.")
+        _point_at(workspace, target)
+    return undone, target
 
 
 @contextmanager
@@ -98,16 +143,24 @@ class Draft:
     def connect(self) -> sql.Connection:
         return sql.connect(self.database, storage_compatibility_version="v1.4.0")
 
-    def publish(self, run: Run, inputs: dict[date, str]) -> Version:
+    def publish(self, run: Run, built: str, inputs: dict[date, str]) -> Version:
         self._compact_if_bloated()
-        before = published(self.workspace)
-        earlier = kept(self.workspace)
-        number = int(earlier[-1].id) + 1 if earlier else 1
+        replaced, earlier = published(self.workspace), kept(self.workspace)
+        moment, before, backfill = now().isoformat(timespec="seconds"), None, None
+        if replaced:
+            before, backfill = replaced.id, replaced.last_backfill
+        if backfill and now() - datetime.fromisoformat(backfill["at"]) > _BACKFILL_PAUSE:
+            backfill = None
+        if run.backfill:
+            before = backfill["before"] if backfill and backfill["id"] == run.backfill else before
+            backfill = {"id": run.backfill, "before": before, "at": moment}
         version = Version(
-            folder=self.workspace.data / "versions" / f"{number:06}",
-            published_at=now().isoformat(timespec="seconds"),
-            run=run.id,
-            group=run.group or f"{number:06}",
+            folder=self.workspace.data / f"versions/{int(earlier[-1].id) + 1 if earlier else 1:06}",
+            published_at=moment,
+            run=f"Airflow backfill {run.backfill}" if run.backfill else run.id,
+            built=built,
+            before=before,
+            last_backfill=backfill,
             inputs={str(day): digest for day, digest in sorted(inputs.items())},
             seal=_seal(self.database),
         )
@@ -121,7 +174,7 @@ class Draft:
         self.database.parent.rename(version.folder)
         disk.sync([version.folder, version.folder.parent])
         _point_at(self.workspace, version)
-        _prune([each for each in earlier if not before or each.id <= before.id], earlier, version)
+        _prune(earlier, version, replaced)
         return version
 
     def _compact_if_bloated(self) -> None:
@@ -147,14 +200,16 @@ def _point_at(workspace: Workspace, version: Version) -> None:
     disk.sync([workspace.warehouse])
 
 
-def _prune(history: list[Version], earlier: list[Version], newest: Version) -> None:
-    """Keep the last of each of the last groups. What a killed run never published goes too."""
-    line = [*history, newest]
-    ends = [a for a, b in zip(line, [*line[1:], None], strict=True) if not b or a.group != b.group]
+def _prune(earlier: list[Version], newest: Version, replaced: Version | None) -> None:
+    """What was rolled back, and what a killed run never published, goes too."""
+    befores = {version.id: version.before for version in earlier}
+    keep = [newest.before]
+    while len(keep) < KEPT_VERSIONS - 1:
+        keep.append(befores.get(keep[-1] or ""))
     # The one just replaced stays for now: a reader may be between the link and the file.
-    keep = [*ends[-KEPT_VERSIONS:], *history[-1:]]
+    keep += [replaced.id if replaced else None, (newest.last_backfill or {}).get("before")]
     for version in earlier:
-        if version not in keep and not (version.database.exists() and version.was_written_to()):
+        if version.id not in keep and not (version.database.exists() and version.was_written_to()):
             version.database.unlink(missing_ok=True)
             shutil.rmtree(version.folder)
 

@@ -3,18 +3,15 @@
 import csv
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import islice
 from typing import TYPE_CHECKING, TextIO
-
-from daybook.cli.console import printable, say
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 _TABLE_ROWS = 1000
-_NUMERIC = re.compile(r"decimal|double|float|u?(tiny|small|big|huge)int|u?integer")
 
 
 class Format(StrEnum):
@@ -25,9 +22,11 @@ class Format(StrEnum):
 
 class Result:
     def __init__(self, db: "DuckDBPyConnection", relation: "DuckDBPyRelation") -> None:
+        from daybook.sql import is_number
+
         self.names = relation.columns
         self.kinds = [kind.id for kind in relation.types]
-        self.is_number = [bool(_NUMERIC.fullmatch(kind)) for kind in self.kinds]
+        self.is_number = list(map(is_number, self.kinds))
         texts = [f"cast(#{place} as varchar)" for place in range(1, len(self.names) + 1)]
         for at, kind in enumerate(self.kinds):
             if kind == "decimal":
@@ -43,24 +42,36 @@ def write(result: Result, style: Format, out: TextIO) -> None:
     {Format.TABLE: _table, Format.CSV: _csv, Format.JSON: _json}[style](result, out)
 
 
-def _table(result: Result, out: TextIO) -> None:
+def printable(text: str) -> str:
+    """Text from a file must not drive the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def aligned(rows: Sequence[Sequence[str]], is_right: Sequence[bool]) -> list[str]:
+    """Lines of columns under a header, which is the first row."""
     from rich.cells import cell_len
 
+    columns = []
+    for (name, *cells), right in zip(zip(*rows, strict=True), is_right, strict=True):
+        width = max(map(cell_len, [name, *cells]))
+        padded = [(cell, " " * (width - cell_len(cell))) for cell in [name, "─" * width, *cells]]
+        columns.append([pad + cell if right else cell + pad for cell, pad in padded])
+    return ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
+
+
+def _table(result: Result, out: TextIO) -> None:
     rows = list(islice(result, _TABLE_ROWS + 1))
     columns = []
     for at, name in enumerate(result.names):
         cells = [printable(row[at] or "").replace("\n", " ") for row in rows[:_TABLE_ROWS]]
-        if result.kinds[at] == "decimal":
-            cells = _as_money(cells)
-        width = max(map(cell_len, [name, *cells]))
-        padded = [(cell, " " * (width - cell_len(cell))) for cell in [name, "─" * width, *cells]]
-        columns.append([pad + cell if result.is_number[at] else cell + pad for cell, pad in padded])
-    out.writelines("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))
+        columns.append([name, *(as_money(cells) if result.kinds[at] == "decimal" else cells)])
+    lines = aligned(list(zip(*columns, strict=True)), result.is_number)
+    out.writelines(f"{line}\n" for line in lines)
     if len(rows) > _TABLE_ROWS:
-        say(f"These are the first {_TABLE_ROWS:,} rows. `--format csv` gives them all.")
+        out.write(f"These are the first {_TABLE_ROWS:,} rows. `--format csv` gives them all.\n")
 
 
-def _as_money(cells: list[str]) -> list[str]:
+def as_money(cells: list[str]) -> list[str]:
     """With thousands marks, and as many decimals as the column needs: none, or two and up."""
     from decimal import Decimal
 

@@ -1,0 +1,10 @@
+"""What a build announces. Each event's `extra` has the `version` and its `days`."""
+
+from airflow.sdk import Asset
+
+WAREHOUSE = Asset("daybook://warehouse")
+
+
+def table_asset(model: str) -> Asset:
+    """For a DAG of your own to be scheduled on: it is updated when this model is rebuilt."""
+    return Asset(f"daybook://warehouse/{model}")

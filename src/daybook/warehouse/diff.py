@@ -1,0 +1,170 @@
+"""What differs between two warehouses. Of a day model, only the days that were rebuilt are read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+
+from daybook import sql
+from daybook.sql import identifier
+from daybook.warehouse.ledger import Ledger, among
+from daybook.warehouse.versions import Version
+
+_MOVERS_SHOWN = 3
+# Numbers whose sum means nothing.
+_NO_MEASURE = re.compile(
+    r"(^|_)(id|key|row|number|rank|average|avg|price|rate|ratio|share|percent|pct|retention|since"
+    r"|size|year|month|week|day|hour)(_|$)"
+)
+_SIDES = {"old": -1, "new": 1}
+
+Number = int | float | Decimal
+
+
+@dataclass(frozen=True)
+class Move:
+    measure: str
+    currency: str | None
+    before: Number
+    after: Number
+    day: date | None = None
+
+
+@dataclass(frozen=True)
+class TableChange:
+    name: str
+    notes: Sequence[str]
+    """That it is new or gone, or which columns are."""
+    days: Sequence[date] = ()
+    added: int = 0
+    removed: int = 0
+    totals: Sequence[Move] = ()
+    """Of the measures that moved, over all the days that were compared."""
+    movers: Sequence[Move] = ()
+
+
+def compare(old: Version | None, new: Path) -> list[TableChange]:
+    with sql.connect() as db:
+        db.execute(f"attach {sql.literal(new)} as new (read_only)")
+        if old is None:
+            db.execute("attach ':memory:' as old; use old")
+            Ledger(db).create()
+        else:
+            db.execute(f"attach {sql.literal(old.database)} as old (read_only)")
+        models = db.execute("""
+            select model, coalesce(n.schema_name, o.schema_name),
+                coalesce(n.table_name, o.table_name),
+                if(n.model is null or o.model is null or n.day_column = o.day_column,
+                    coalesce(n.day_column, o.day_column), null),
+                n.logic_hash is distinct from o.logic_hash
+            from old.daybook.models as o full join new.daybook.models as n using (model) order by 1
+        """).fetchall()
+        changes = (_Table(db, *model).change() for model in models)
+        return [change for change in changes if change.notes or change.added or change.removed]
+
+
+@dataclass(frozen=True)
+class _Table:
+    db: sql.Connection
+    name: str
+    schema: str
+    table: str
+    day_column: str | None
+    has_new_logic: bool
+
+    def change(self) -> TableChange:
+        columns = {side: self._columns(side) for side in _SIDES}
+        old, new = columns.values()
+        if not old and not new:
+            # A view names its own catalog, so it cannot be read from here. Its tables are compared.
+            return TableChange(self.name, ["its view has changed"] if self.has_new_logic else [])
+        if old and new:
+            notes = [f"new column {name}" for name in new if name not in old]
+            notes += [f"column {name} is gone" for name in old if name not in new]
+            notes += [f"{n} is now {t}" for n, t in new.items() if old.get(n, t) != t]
+        else:
+            notes = ["new table" if new else "table is gone"]
+
+        shared = [name for name in new or old if name in (old or new)]
+        measures = [
+            name
+            for name in shared
+            if all(sql.is_number(each[name]) for each in (old, new) if each)
+            and not _NO_MEASURE.search(name.lower())
+        ]
+        rows = " union all ".join(
+            self._rows(side, columns, shared, measures) for side in _SIDES if columns[side]
+        )
+        by_day = self.db.execute(f"""
+            select _day, sum(greatest(net, 0)), sum(greatest(-net, 0))
+            from (select _day, sum(_sign) as net from ({rows}) group by _day, _hash having net <> 0)
+            group by 1 order by 1
+        """).fetchall()
+        days, added, removed = zip(*by_day, strict=True) if by_day else ((), (), ())
+        totals, movers = self._moves(rows, measures) if by_day and measures else ([], [])
+        changed = [day for day in days if day]
+        return TableChange(self.name, notes, changed, sum(added), sum(removed), totals, movers)
+
+    def _columns(self, side: str) -> dict[str, str]:
+        query = """
+            select column_name, data_type from duckdb_columns()
+            semi join duckdb_tables() using (database_name, schema_name, table_name)
+            where database_name = ? and schema_name = ? and table_name = ? order by column_index
+        """
+        return dict(self.db.execute(query, [side, self.schema, self.table]).fetchall())
+
+    def _rows(
+        self, side: str, columns: dict[str, dict[str, str]], shared: list[str], measures: list[str]
+    ) -> str:
+        def comparable(name: str) -> str:
+            types = {each[name] for each in columns.values() if each}
+            common = "double" if all(map(sql.is_number, types)) else "varchar"
+            return f"cast({identifier(name)} as {common})" if len(types) > 1 else identifier(name)
+
+        selected = [
+            f"{_SIDES[side]} as _sign",
+            f"cast({self.day_column or 'null'} as date) as _day",
+            f"cast({'currency' if 'currency' in shared else 'null'} as varchar) as _currency",
+            f"hash({', '.join(['0', *map(comparable, shared)])}) as _hash",
+            *map(identifier, measures),
+        ]
+        only = f"where {among(self.day_column, self._rebuilt_days())}" if self.day_column else ""
+        return (
+            f"select {', '.join(selected)} from {identifier(side, self.schema, self.table)} {only}"
+        )
+
+    def _rebuilt_days(self) -> set[date]:
+        query = """
+            select day from (from old.daybook.ledger union all from new.daybook.ledger)
+            where model = ? group by day, built_at, run_id having count(*) = 1
+        """
+        return {day for (day,) in self.db.execute(query, [self.name]).fetchall()}
+
+    def _moves(self, rows: str, measures: list[str]) -> tuple[list[Move], list[Move]]:
+        sums = ", ".join(
+            f"coalesce(sum({identifier(name)}) filter (where _sign = {sign}), 0)"
+            for name in measures
+            for sign in _SIDES.values()
+        )
+        found = self.db.execute(f"""
+            select grouping(_day), _day, _currency, {sums} from ({rows})
+            group by grouping sets ((_currency), (_currency, _day)) order by 3, 2
+        """).fetchall()
+        totals: list[Move] = []
+        daily: list[Move] = []
+        for is_total, day, currency, *values in found:
+            for name, before, after in zip(measures, values[::2], values[1::2], strict=True):
+                if round(after - before, 6) and (is_total or day):
+                    (totals if is_total else daily).append(Move(name, currency, before, after, day))
+
+        def size(move: Move) -> float:
+            return abs(float(move.after) - float(move.before))
+
+        # The days are ranked by one measure: the one that moved most, and of equals the last.
+        lead = max(
+            reversed(measures), key=lambda name: sum(size(m) for m in daily if m.measure == name)
+        )
+        movers = sorted((move for move in daily if move.measure == lead), key=size, reverse=True)
+        return totals, movers[:_MOVERS_SHOWN]
