@@ -11,6 +11,10 @@ vars:
   # Lines with one of these statuses, in any letter case, are not sales.
   excluded_statuses: [cancelled, canceled, voided, failed, test]
 
+seeds:
+  # Otherwise a seed keeps its first types, and 1.75 is rounded to fit a column that began with 2.
+  +full_refresh: true
+
 models:
   daybook:
     staging:

@@ -30,7 +30,7 @@ def free_port():
 
 @contextmanager
 def http_api():
-    """Set `api.answer` to a function of the query. It returns a body, or (status, body, headers)."""
+    """`api.answer` is a function of the query. It returns a body, or (status, body, headers)."""
     api = SimpleNamespace(requests=[], answer=lambda query: [])
 
     class Handler(BaseHTTPRequestHandler):

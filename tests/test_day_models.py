@@ -158,6 +158,7 @@ def test_a_deleted_model_leaves_the_warehouse(shop):
 @pytest.mark.parametrize(
     ("query", "cause"),
     [
+        (REVENUE + "having sales_date > (select max(sales_date) from {{ this }})", "its own table"),
         (REVENUE.removeprefix(DAY_MODEL), "is not a day model"),
         (
             "{{ config(materialized='view') }} select * from {{ ref('stg_sales') }}",

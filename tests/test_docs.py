@@ -32,6 +32,8 @@ def apply(shop, block, file, how=None):
         shop.write(file, block)
     elif how == "appended":
         shop.write(file, f"{(shop.root / file).read_text()}\n{block}")
+    elif how.startswith("instead of "):
+        shop.edit(file, how.removeprefix("instead of ").strip('"') + "\n", block)
     else:
         line = how.removeprefix("after ").strip('"') + "\n"
         shop.write(file, (shop.root / file).read_text().replace(line, line + block, 1))
@@ -49,7 +51,7 @@ def test_an_example_does_what_it_shows(shop, name):
                 apply(shop, block, *place)
                 continue
             for command, shown in re.findall(r"^\$ daybook (.*)\n((?:[^$].*\n|\n)*)", block, re.M):
-                printed = shop.cli(*shlex.split(command)).out
+                printed = shop.cli(*shlex.split(command, comments=True)).out
                 assert not shown or printed == shown
                 commands += 1
     assert commands
@@ -66,6 +68,7 @@ def test_every_command_option_and_key_is_documented():
         config.HttpSource,
         config.SqlSource,
         config.Paging,
+        config.Notify,
     ):
         words += [f"`{key}`" for key in section.model_fields if f"{key} =" not in MANUAL]
     assert [word for word in words if word not in MANUAL] == []

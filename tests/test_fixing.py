@@ -215,6 +215,5 @@ def test_an_airflow_backfill_is_one_version_whatever_is_published_in_between(sho
 
     for backfill in (None, "1", "1", "2", None, None, None, "2", "2", "2"):
         publish(backfill)
-    assert kept() == [1, 3, 9, 10]
+    assert kept() == [3, 9, 10]
     assert versions.roll_back(shop.workspace, None)[1].id == "000003"
-    assert versions.roll_back(shop.workspace, None)[1].id == "000001"

@@ -84,13 +84,15 @@ def test_events_with_days_or_zoneless_times_load_west_of_greenwich(site, api, se
 
 def paged(style, last=5):
     def answer(query):
-        page = int(query.get("page", 1))
+        page = int(query.get("page", 1)) + int(query.get("skip", 0))
         following = page + 1 if page < last else None
         body = {"data": {"rows": [sale(october(1), page)] if page <= last else []}}
         if style == "header":
             return 200, body, {"Link": f'</rows?page={following}>; rel="next"'} if following else {}
         if style == "link":
             body["links"] = {"next": following and f"/rows?page={following}"}
+        if style == "dotted" and following:
+            body["@odata.nextLink"] = f"/rows?page={following}"
         if style == "cursor":
             body["meta"] = {"next_cursor": following}
         return body
@@ -102,7 +104,9 @@ PAGING = {
     "header": "",
     "link": 'paging = { next_link = "links.next" }',
     "cursor": 'paging = { cursor = "meta.next_cursor", parameter = "page" }',
-    "number": 'paging = { parameter = "page" }',
+    "number": 'paging = { page = "page" }',
+    "offset": 'paging = { offset = "skip" }',
+    "dotted": 'paging = { next_link = "@odata.nextLink" }',
 }
 
 
@@ -136,6 +140,12 @@ def test_every_page_is_landed_and_kept(site, api, style):
         ),
         ("number", lambda _: paged("number")({}), "repeats an earlier page"),
         ("header", paged("cursor"), '"meta.next_cursor" shows that there is another page'),
+        ("header", paged("dotted"), "there is another page"),
+        ("header", lambda q: paged("number")(q) | {"total_pages": 5}, "there is another page"),
+        ("header", lambda q: paged("number")(q) | {"totalCount": 5}, "there is another page"),
+        ("header", lambda _: {"error": "bad token", "data": []}, 'the reply has an "error"'),
+        ("header", lambda _: {"data": {"rows": [sale(october(9))]}}, "only rows of 2026-10-09"),
+        ("link", lambda _: {"links": {"next": "http://127.0.0.1:x/"}}, "is not an address"),
         ("link", paged("cursor"), "`paging` finds none"),
         ("link", lambda _: {"links": {"next": "http://localhost:1/"}}, "on another host"),
         (
@@ -269,3 +279,9 @@ def test_an_airflow_connection_serves_the_dag_and_the_command_line(new_shop, api
     assert shop.net_sales() == {october(1): 1, october(2): 1}
     assert {request.headers["Authorization"] for request in api.requests} == {f"Bearer {TOKEN}"}
     assert "s3cr3t" not in log.out + log.err
+
+
+def test_a_source_can_say_that_it_has_one_page_and_when_it_began(site, api):
+    api.answer = lambda query: {"rows": [sale(query["start_date"])], "count": 99}
+    shop = site("paging = false", "first_day = 2026-10-02")
+    assert (shop.land(DayRange.inclusive(october(1), october(2))), shop.amounts()) == ("", {2: 1})

@@ -55,6 +55,38 @@ def test_a_rolling_export_keeps_the_older_rows_before_its_first(shop):
     assert shop.raw("count(distinct (source_file, source_row, business_date))") == [(4,)]
 
 
+def test_a_rolling_export_with_no_new_sale_loses_nothing(shop):
+    arrive(shop, "a.csv", (1, 1, 1), (2, 2, 100, 9), (2, 3, 10, 15), (3, 4, 1))
+    assert arrive(shop, "a.csv", (2, 3, 10, 15), (3, 4, 1)) == ""
+    assert shop.amounts() == {1: 1, 2: 110, 3: 1}
+
+
+def test_a_renamed_file_can_still_be_corrected_and_withdrawn(shop):
+    arrive(shop, "export.csv", (1, 1, 100), (1, 2, 50))
+    (shop.root / "data/inbox/shop/export.csv").rename(shop.root / "data/inbox/shop/october.csv")
+    shop.land()
+    assert (arrive(shop, "october.csv", (1, 1, 100)), shop.amounts()) == ("", {1: 100})
+    forget(shop.workspace, "october.csv")
+    assert shop.amounts() == {}
+
+
+def test_rows_that_a_correction_no_longer_spans_are_told_and_can_be_withdrawn(shop, caplog):
+    arrive(shop, "a.csv", (1, 1, 100), (20, 2, 50))
+    arrive(shop, "a.csv", (1, 1, 100), (2, 2, 50))
+    assert "older rows for 2026-10-20 are kept" in caplog.text
+    forget(shop.workspace, "a.csv", older=True)
+    assert (shop.land(), shop.amounts()) == ("", {1: 100, 2: 50})
+
+
+def test_after_an_undo_the_file_in_the_inbox_stands(shop):
+    for amount in (150, 1):
+        arrive(shop, "a.csv", (1, 1, amount))
+    forget(shop.workspace, "a.csv")
+    arrive(shop, "a.csv", (1, 1, 150))
+    forget(shop.workspace, "a.csv", undo=True)
+    assert (shop.land(), shop.amounts()) == ("", {1: 150})
+
+
 def test_a_file_that_goes_back_to_earlier_bytes_stands(shop):
     for amount in (5, 6, 5):
         assert arrive(shop, "a.csv", (1, 1, amount)) == ""

@@ -78,7 +78,7 @@ def test_a_month_is_backfilled_fixed_and_rolled_back(retail_shop, smtp):
     shop.edit(
         DAG_FILE,
         "catchup=False,",
-        "catchup=True, start_date=pendulum.datetime(2011, 11, 1), end_date=pendulum.datetime(2011, 11, 1),",
+        "catchup=True, start_date=(first := pendulum.datetime(2011, 11, 1)), end_date=first,",
     )
     shop.edit(DAG_FILE, "from airflow.prov", "import pendulum\nfrom airflow.prov")
 

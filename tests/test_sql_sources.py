@@ -99,8 +99,19 @@ def test_postgres_errors_are_told_without_the_password(erp, postgres):
     for url, query, cause in (
         (postgres, "select nothing", '"nothing" does not exist'),
         (postgres.replace("pa55", "wrong"), "select 1", "password authentication failed"),
+        (postgres.replace("pa55", "pa55@"), "select 1", "Write it as %40"),
         (postgres.replace("://", ":"), "select 1", "not an SQLAlchemy URL"),
     ):
         problem = erp(url, query).land(DayRange.single(october(1)))
         assert cause in problem
         assert "s3cr3t" not in problem
+
+
+@pytest.mark.parametrize("zone", ["Asia/Seoul", "America/Los_Angeles"])
+def test_sqlite_times_in_utc_make_whole_local_days(erp, zone):
+    shop = erp("sqlite:///erp.db", BOUNDED.format("lines"), timezone=zone)
+    hours = [[f"2026-10-0{day}T{hour:02}:30Z"] for day in (1, 2, 3) for hour in range(24)]
+    with closing(sqlite3.connect(shop.root / "erp.db")) as db, db:
+        db.execute("create table lines (sold_at text, amount)")
+        db.executemany("insert into lines values (?, 1)", hours)
+    assert (shop.land(DayRange.single(october(2))), shop.amounts()) == ("", {2: 24})

@@ -3,6 +3,7 @@
 import codecs
 import re
 import tomllib
+from collections.abc import Callable
 from datetime import date, time
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -15,6 +16,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    WrapValidator,
     model_validator,
 )
 from pydantic_core import ErrorDetails
@@ -104,6 +106,7 @@ class Source(Section):
     records: str | None = None
     expected_stores: OneOrMore = Field(default_factory=list)
     closed_stores: dict[str, date] = Field(default_factory=dict)
+    first_day: date | None = None
     last_day: date | None = None
     wait_hours: Annotated[float, Field(ge=0, le=24 * 7)] = 12
 
@@ -131,17 +134,24 @@ class FetchedSource(Source):
         return self
 
 
+def _or_false(value: object, validate: Callable[[object], object]) -> object:
+    return False if value is False else validate(value)
+
+
 class Paging(Section):
     next_link: Text | None = None
     cursor: Text | None = None
     parameter: Text | None = None
+    page: Text | None = None
     first_page: int = 1
+    offset: Text | None = None
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        if bool(self.next_link) == bool(self.parameter) or (self.next_link and self.cursor):
+        kinds = [kind for kind in (self.next_link, self.cursor, self.page, self.offset) if kind]
+        if len(kinds) != 1 or bool(self.cursor) != bool(self.parameter):
             raise ValueError(
-                "give `next_link`; or `cursor` and `parameter`; or, for page numbers, `parameter`."
+                "give one of `next_link`, `page`, `offset`, or `cursor` with `parameter`."
             )
         return self
 
@@ -150,7 +160,7 @@ class HttpSource(FetchedSource):
     type: Literal["http"]
     params: dict[str, Text] = Field(default_factory=dict)
     headers: dict[str, Text] = Field(default_factory=dict)
-    paging: Paging | None = None
+    paging: Annotated[Paging | None, WrapValidator(_or_false)] = None
     timeout_seconds: Annotated[float, Field(gt=0)] = 60
     retries: Annotated[int, Field(ge=0, le=10)] = 3
 

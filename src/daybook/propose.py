@@ -41,7 +41,8 @@ _NAMES = {
         "currency": "currency, currency code",
         "status": "status, order status, financial status",
         "quantity": "quantity, qty, quantity ordered, units, units sold, menge, cantidad, 수량",
-        "unit_price": "unit price, price each, price per unit, item price, price, einzelpreis, 단가",
+        "unit_price": "unit price, price each, price per unit, item price, price, einzelpreis, "
+        "단가",
         "amount": "amount, line total, line amount, gross sales, gross amount, sales amount, 금액",
         "discount": "discount amount, discounts",
         "tax": "tax amount, vat amount, taxes",
@@ -83,8 +84,9 @@ _SHOPIFY = {
 _SHOPIFY_NOTES = (
     "This is Shopify's order export. Its customer id is the e-mail address, which will be in the "
     "tables.",
-    "It has no refund lines, so refunds are not taken off. If the shop's prices include tax, set "
-    "prices_include_tax in dbt_project/dbt_project.yml.",
+    "It has no refund lines: refunded orders count as sales unless you add that status to "
+    "excluded_statuses.",
+    "That var, and prices_include_tax, are in dbt_project/dbt_project.yml.",
 )
 
 

@@ -75,9 +75,9 @@ class Backfill:
         return Scope(DayRange.inclusive(self.first or min(known), last))
 
 
-def forget(workspace: Workspace, file: str, *, undo: bool) -> Outcome:
+def forget(workspace: Workspace, file: str, *, undo: bool, older: bool) -> Outcome:
     """Withdraw a file or bring it back, and rebuild the published days that this changes."""
-    changed = withdraw(workspace, file, undo=undo)
+    changed = withdraw(workspace, file, undo=undo, older=older)
     last = workspace.calendar.last_ended()
     days = {day for day in changed if day <= last} if undo else changed & published_days(workspace)
     return _publish(workspace, Scope(days, heal_before=date.max), "forget", [])

@@ -82,6 +82,7 @@ def forget(
     context: typer.Context,
     file: Annotated[str, typer.Argument(help="Its path, or its name if no other file has it.")],
     undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False,
+    older: Annotated[bool, typer.Option("--older", help="Keep it as it was last saved.")] = False,
 ) -> None:
     """Withdraw a landed file, and rebuild its days without it.
 
@@ -90,7 +91,7 @@ def forget(
     from daybook import runs
 
     with progress():
-        runs.forget(workspace_of(context), file, undo=undo)
+        runs.forget(workspace_of(context), file, undo=undo, older=older)
 
 
 @contextmanager

@@ -28,7 +28,8 @@ class Coverage:
 
     def awaits(self, day: date) -> str | None:
         """What may yet arrive. A source is not awaited before its first day or after its last."""
-        if not (self.index.first_day or date.min) <= day <= (self.source.last_day or date.max):
+        first = self.source.first_day or self.index.first_day or date.min
+        if not first <= day <= (self.source.last_day or date.max):
             return None
         raw = self.index.days.get(day)
         if day not in self._answered:

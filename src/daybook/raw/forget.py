@@ -1,6 +1,7 @@
 """Withdrawing a file. Its original and its place in the journal stay, so it can be undone."""
 
 import logging
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -18,12 +19,16 @@ from daybook.workspace import Workspace
 log = logging.getLogger(__name__)
 
 
-def forget(workspace: Workspace, file: str, *, undo: bool = False) -> set[date]:
+def forget(
+    workspace: Workspace, file: str, *, undo: bool = False, older: bool = False
+) -> set[date]:
     """Returns the days whose rows this changed."""
     shelf, source, name = _find(workspace, file)
     with Landing.of(shelf, load_datasets(workspace)[source.dataset]) as landing:
         before = landing.index.days
-        landing.journal.append([Forget(at=now(), name=name, undo=undo)])
+        landing.journal.append([Forget(at=now(), name=name, undo=undo, older=older)])
+        # What is in the inbox may count, or stop counting, without having changed.
+        landing.index = replace(landing.index, stamps={})
         try:
             land_files(landing, source, None)
         except DaybookError:
@@ -31,7 +36,12 @@ def forget(workspace: Workspace, file: str, *, undo: bool = False) -> set[date]:
                 landing.journal.append([Forget(at=now(), name=name)])
             raise
         after = landing.index.days
-    log.info("%s/%s is %s.", shelf.name, name, "back" if undo else "withdrawn")
+    log.info(
+        "%s/%s is %s.",
+        shelf.name,
+        name,
+        "back" if undo else "withdrawn" + " but for its latest" * older,
+    )
     return {day for day in before.keys() | after if before.get(day) != after.get(day)}
 
 
@@ -42,8 +52,10 @@ def _find(workspace: Workspace, file: str) -> tuple[Shelf, FileSource, str]:
         if isinstance(source, FileSource):
             shelf, (folder, _) = Shelf(workspace, source_name), inbox(workspace.root, source.path)
             paths = {Path(file).resolve(), (workspace.root / file).resolve()}
-            for name in {arrival.name for arrival in Journal(shelf.journal).files()}:
-                landed[f"{source_name}/{name}"] = shelf, source, name
+            journal = Journal(shelf.journal)
+            identities = {each.name: each.identity for each in journal.files()}
+            for name, identity in (identities | journal.first_names()).items():
+                landed[f"{source_name}/{name}"] = shelf, source, identity
                 by_path += [f"{source_name}/{name}"] if (folder / name).resolve() in paths else []
     found = by_path or sorted(each for each in landed if f"/{each}".endswith(f"/{file}"))
     if file in landed or len(found) == 1:

@@ -30,6 +30,21 @@ class FileArrival:
     """Older arrivals of this name that it adds to, where it would otherwise replace them."""
     supersedes: tuple[int, ...] = ()
     """Older arrivals of which it left nothing, and which are never read again."""
+    first_name: str | None = None
+
+    @property
+    def identity(self) -> str:
+        """What its older selves have in common with it, also if the file was renamed."""
+        return self.first_name or self.name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Renamed:
+    """Known bytes under a new name, while the old name has left the inbox."""
+
+    kind: Literal["renamed"] = "renamed"
+    name: str
+    first_name: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +64,8 @@ class Forget:
     at: datetime
     name: str
     undo: bool = False
+    older: bool = False
+    """All but the latest."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +95,7 @@ class Unanswered:
 
 
 Arrival = FileArrival | FetchArrival
-Entry = Arrival | SavedAgain | Forget | Unanswered
+Entry = Arrival | SavedAgain | Renamed | Forget | Unanswered
 
 
 @cache
@@ -125,14 +142,18 @@ class Journal:
         """Every file that has arrived, whatever became of it."""
         return [entry for entry in self.entries if isinstance(entry, FileArrival)]
 
+    def first_names(self) -> dict[str, str]:
+        return {e.name: e.first_name for e in self.entries if isinstance(e, Renamed)}
+
     def withdrawn(self) -> set[int]:
         arrived: dict[str, set[int]] = {}
         withdrawn: set[int] = set()
         for entry in self.entries:
             if isinstance(entry, FileArrival):
-                arrived.setdefault(entry.name, set()).add(entry.number)
+                arrived.setdefault(entry.identity, set()).add(entry.number)
             elif isinstance(entry, Forget):
                 numbers = arrived[entry.name]
+                numbers = numbers - {max(numbers)} if entry.older else numbers
                 withdrawn = withdrawn - numbers if entry.undo else withdrawn | numbers
         return withdrawn
 

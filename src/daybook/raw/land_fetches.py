@@ -57,7 +57,7 @@ class _Fetching:
         coverage = Coverage(self.name, self.source, index)
         earlier: set[date] = set()
         if published := ask.published:
-            since = min(published.end, index.first_day or date.max)
+            since = min(published.end, self.source.first_day or index.first_day or date.max)
             earlier = {day for day in DayRange(since, ask.days.start) if day not in coverage.days}
             if ask.days:
                 lookback = ONE_DAY * self.source.lookback_days
@@ -65,7 +65,8 @@ class _Fetching:
             earlier = {day for day in earlier if day >= published.start}
 
         days = [*ask.days, *sorted(earlier, reverse=True)]
-        days = [day for day in days if day <= (self.source.last_day or date.max)]
+        first, last = self.source.first_day or date.min, self.source.last_day or date.max
+        days = [day for day in days if first <= day <= last]
         forgotten = {day for day in days if self._is_forgotten(day)}
         # Older losses were told by the run that found them.
         untold = min(ask.days.start, published.end if published else date.max)
@@ -102,7 +103,11 @@ class _Fetching:
         known = {day for day, rule in rules.items() if rule == landing.calendar}
         entries: list[Entry] = []
         for (arrival, answer), result in zip(answers, results, strict=True):
-            if refusal := result.error or self._zone_doubt(answer, result):
+            if (
+                refusal := result.error
+                or _other_days(answer, result)
+                or self._zone_doubt(answer, result)
+            ):
                 self.problems.append(refusal)
             elif news := self._news(arrival.asked, result, known, ask.allow_empty):
                 ranges = tuple(ranges_of(news))
@@ -205,6 +210,19 @@ class _Fetching:
         if more := self.problems[3:]:
             shown.append(InputError(f"{self.name}: {counted(len(more), 'more request')} failed."))
         return shown
+
+
+def _other_days(answer: Answer, result: Result) -> InputError | None:
+    """A source that ignores the dates and gives its latest rows has said nothing of these days."""
+    dates = [each.date() for each in result.extremes]
+    if dates and (
+        min(dates) > answer.days.end + ONE_DAY or max(dates) < answer.days.start - 2 * ONE_DAY
+    ):
+        return InputError(
+            f"asked for {answer.days}, it gave only rows of {DayRange.covering(dates)}.\n"
+            "Check that the request passes the dates under the names that the source knows."
+        )
+    return None
 
 
 def _content(slices: list[Slice]) -> int:

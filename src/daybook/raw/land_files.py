@@ -8,13 +8,13 @@ from daybook.config import FileSource
 from daybook.days import ONE_DAY, DayRange, describe, now, ranges_of
 from daybook.errors import counted
 from daybook.raw.index import Refusal
-from daybook.raw.journal import Entry, FileArrival, SavedAgain
+from daybook.raw.journal import Entry, FileArrival, Renamed, SavedAgain
 from daybook.raw.landing import Landing
 from daybook.raw.layers import Span, Stacks, stack_files
 from daybook.raw.overlap import Conflict
 from daybook.raw.read.archives import MAX_BYTES
 from daybook.raw.slices import Part
-from daybook.sources.files import InboxFile, list_files, whole_files
+from daybook.sources.files import InboxFile, inbox, list_files, whole_files
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +28,9 @@ def land_files(landing: Landing, source: FileSource, asked: DayRange | None) -> 
         _FileLanding(landing, source, set()).run([], index.stamps, index.refusals)
         return
     files = list_files(landing.shelf.workspace.root, source.path)
+    folder, _ = inbox(landing.shelf.workspace.root, source.path)
+    if not folder.is_dir():
+        log.warning("%s: the folder %s does not exist.", landing.shelf.name, folder)
     stamps = {file.name: file.stamp for file in files if index.stamps.get(file.name) == file.stamp}
     unseen = [file for file in files if file.name not in stamps]
     if unseen or index.refusals or not landing.is_current:
@@ -40,6 +43,7 @@ class _FileLanding:
         self.kept = landing.journal.standing_files()
         self.new: dict[int, FileArrival] = {}
         self.repeats: list[SavedAgain] = []
+        self.renamings: list[Renamed] = []
         self.refusals: list[Refusal] = []
 
     def run(
@@ -57,7 +61,7 @@ class _FileLanding:
         standing = self._standing()
         known = {arrival.original for arrival in [*landing.journal.files(), *self.new.values()]}
         repeats = self._telling_repeats(standing)
-        entries: list[Entry] = [*self.new.values(), *repeats]
+        entries: list[Entry] = [*self.new.values(), *repeats, *self.renamings]
         self.refusals += refusals
         refused = {refusal.name for refusal in self.refusals}
         dealt_with = [f for f, original in received if original in known and f.name not in refused]
@@ -85,7 +89,9 @@ class _FileLanding:
     def _receive(self, files: list[InboxFile]) -> list[tuple[InboxFile, str]]:
         journal = self.landing.journal
         withdrawn, number = journal.withdrawn(), journal.next_number()
-        current = {arrival.name: arrival.original for arrival in self.kept}
+        current = {arrival.identity: arrival.original for arrival in self.kept}
+        first_names = journal.first_names()
+        folder, _ = inbox(self.landing.shelf.workspace.root, self.source.path)
         owners = {arrival.original: arrival for arrival in journal.files()}
         received = []
         for file in files:
@@ -102,11 +108,14 @@ class _FileLanding:
             if not file.is_unchanged():
                 continue
             received.append((file, original))
-            owner = owners.get(original)
+            owner, identity = owners.get(original), first_names.get(file.name, file.name)
             if owner and owner.number in withdrawn:
                 log.info("%s stays withdrawn; `daybook forget --undo` brings it back", file.name)
-            elif owner and (owner.name != file.name or current.get(file.name) == original):
+            elif owner and (owner.identity != identity or current.get(identity) == original):
                 self.repeats.append(SavedAgain(original=original, saved_at=file.saved_at))
+                is_new_name = identity != owner.identity and identity not in current
+                if is_new_name and not (folder / owner.name).exists():
+                    self.renamings.append(Renamed(name=file.name, first_name=owner.identity))
             else:
                 owners[original] = self.new[number] = FileArrival(
                     number=number,
@@ -114,6 +123,7 @@ class _FileLanding:
                     name=file.name,
                     original=original,
                     saved_at=file.saved_at,
+                    first_name=first_names.get(file.name),
                 )
                 number += 1
         return received
@@ -183,7 +193,14 @@ class _FileLanding:
         for number, arrival in self.new.items():
             if displaced := stacks.displaced.get(number):
                 days = Span.of(parts[number]).days
-                spent = {each.layer.arrival for each in displaced} - in_use
+                older = {each.layer.arrival for each in displaced}
+                if beyond := [e.day for n in older for e in parts[n].slices if e.day >= days.end]:
+                    log.warning(
+                        "%s now ends earlier. Its older rows for %s are kept; if they were wrong, "
+                        "run `daybook forget --older` on it.",
+                        *(arrival.name, describe(beyond)),
+                    )
+                spent = older - in_use
                 covered = (n for n in spent if all(each.day in days for each in parts[n].slices))
                 self.new[number] = replace(arrival, supersedes=tuple(sorted(covered)))
 

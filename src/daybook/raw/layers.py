@@ -59,7 +59,7 @@ def stack_files(arrivals: Sequence[tuple[FileArrival, Part]]) -> Stacks:
     for arrival, part in arrivals:
         if not part.slices:
             continue
-        span, older_selves = Span.of(part), spans_by_name[arrival.name]
+        span, older_selves = Span.of(part), spans_by_name[arrival.identity]
         for day in span.days if older_selves else ():
             kept = []
             for layer in stacks.days.get(day, ()):
@@ -67,7 +67,9 @@ def stack_files(arrivals: Sequence[tuple[FileArrival, Part]]) -> Stacks:
                 if older is None or layer.arrival in arrival.keeps:
                     kept.append(layer)
                     continue
-                is_rolling = span.first > older.first and span.last > older.last
+                # A rolling export ends no later than before if nothing has been sold since.
+                moves_on = span.last > older.last or span.days.start > older.days.start
+                is_rolling = span.first > older.first and moves_on
                 since = span.first if is_rolling else None
                 stacks.displaced[arrival.number].append(Displaced(layer, since))
                 if since and layer.slice.first < since:

@@ -45,7 +45,7 @@ def fetch(
             except SQLAlchemyError as error:
                 cause = error.orig if isinstance(error, DBAPIError) else error.args[0]
                 raise SourceError(f"the query for {asked} failed: {cause}") from None
-            yield Answer(asked, [path], by_date=is_sqlite or ":start_date" in source.query)
+            yield Answer(asked, [path], by_date=not is_sqlite and ":start_date" in source.query)
     finally:
         engine.dispose()
 
@@ -61,6 +61,8 @@ def _engine(source: SqlSource, secrets: Secrets, root: Path) -> sqlalchemy.Engin
     try:
         url = _url(source, secrets)
         secrets.hide(url.password)
+        if "@" in (url.host or ""):
+            raise UsageError("the password in `url` has an @. Write it as %40.")
         options = {}
         if url.drivername == "postgres":
             url = url.set(drivername="postgresql")
@@ -101,13 +103,19 @@ def _set_timezone(connection: sqlalchemy.Connection, zone: str) -> None:
 
 
 def _bounds(window: Window, *, as_text: bool) -> dict[str, object]:
-    dates = {"start_date": window.start_date, "end_date": window.end_date}
+    unix = {"start_unix": int(window.start.timestamp()), "end_unix": int(window.end.timestamp())}
     if as_text:
-        # SQLite compares times as text. Whole dates sort rightly against every ISO spelling.
-        texts = {name: str(day) for name, day in dates.items()}
-        return {"start": texts["start_date"], "end": texts["end_date"], **texts}
-    start, end = (each.replace(tzinfo=None) for each in (window.start, window.end))
-    return {"start": start, "end": end, **dates}
+        # SQLite compares times as text. Whole dates, with a day to spare, take in every ISO
+        # spelling in every zone, and landing leaves out the rows of other days.
+        first, end = str(window.start_date - ONE_DAY), str(window.end_date + ONE_DAY)
+        return {"start": first, "end": end, "start_date": first, "end_date": end, **unix}
+    return {
+        "start": window.start.replace(tzinfo=None),
+        "end": window.end.replace(tzinfo=None),
+        "start_date": window.start_date,
+        "end_date": window.end_date,
+        **unix,
+    }
 
 
 def _save(result: sqlalchemy.CursorResult[tuple[object, ...]], path: Path) -> None:

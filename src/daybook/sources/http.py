@@ -29,8 +29,13 @@ MAX_RETRY_AFTER_SECONDS = 300
 _MAX_REDIRECTS = 5
 _RETRIED = {408, 425, 429, 500, 502, 503, 504}
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
-# Fields by which APIs say that there is another page.
-_MORE = re.compile(r"(has_?)?(next|more)(_?(page|cursor|link|url))?(_?(token|url))?", re.IGNORECASE)
+# Fields by which APIs say that there is another page, without their punctuation and letter case.
+_MORE = re.compile(
+    "(has|odata)?(next|more)(page|cursor|link|url|records|results|offset)?(token|url|info)?"
+    "|cursor|continuation(token)?"
+)
+_PAGES = re.compile("(total|num)pages|pagecount|lastpage|pages")
+_RECORDS = re.compile("total(count|results|items|records|entries|size)|(odata)?count")
 
 
 class _BusyError(SourceError):
@@ -119,8 +124,10 @@ def _first_url(source: HttpSource, base: str, window: Window, secrets: Secrets) 
 def _pages(client: httpx.Client, first: httpx.URL, source: HttpSource) -> Iterator[bytes]:
     paging = source.paging
     url: httpx.URL | None = first
-    if paging and paging.parameter and not paging.cursor:
-        url = first.copy_set_param(paging.parameter, paging.first_page)
+    if paging and paging.page:
+        url = first.copy_set_param(paging.page, paging.first_page)
+    elif paging and paging.offset:
+        url = first.copy_set_param(paging.offset, 0)
     seen: set[object] = set()
     for _ in range(MAX_PAGES):
         if url is None:
@@ -138,48 +145,76 @@ def _pages(client: httpx.Client, first: httpx.URL, source: HttpSource) -> Iterat
 
 def _next_url(response: httpx.Response, body: bytes, source: HttpSource) -> httpx.URL | None:
     url, paging = response.request.url, source.paging
-    if paging is None and "next" in response.links:
-        return url.join(response.links["next"]["url"])
     try:
-        # A long list is not worth parsing here: only an object can say that there is more.
+        # A long list is not worth parsing here: only an object can say more than its records.
         reply = json.loads(body) if paging or body.lstrip()[:1] == b"{" else None
     except (ValueError, RecursionError):
         if paging:
             raise InputError("the reply is not JSON.") from None
-        return None
+        reply = None
+    if isinstance(reply, dict) and any(isinstance(value, list) for value in reply.values()):
+        for key in ("error", "errors"):
+            if reply.get(key):
+                raise SourceError(f'the reply has an "{key}".')
 
-    if paging is None:
-        if sign := _sign_of_more(reply):
-            raise InputError(f'its "{sign}" shows that there is another page. Set `paging`.')
+    if not paging:
+        if "next" in response.links:
+            return _joined(url, response.links["next"]["url"])
+        if paging is None and (sign := _sign_of_more(reply, _longest_list(reply))):
+            raise InputError(
+                f'its "{sign}" shows that there is another page. Set `paging`, or, if there is '
+                "none, `paging = false`."
+            )
         return None
-    if paging.parameter and not paging.cursor:
+    if counter := paging.page or paging.offset:
         records = _at(reply, source.records) if source.records else reply
         if not isinstance(records, list):
             raise InputError("the reply has no list of records. Check the source's `records`.")
-        number = int(url.params[paging.parameter])
-        return url.copy_set_param(paging.parameter, number + 1) if records else None
+        number = int(url.params[counter]) + (1 if paging.page else len(records))
+        return url.copy_set_param(counter, number) if records else None
 
     following = _at(reply, paging.next_link or paging.cursor or "")
-    if following is None and (sign := _sign_of_more(reply)):
+    if following is None and (sign := _sign_of_more(reply, None)):
         raise InputError(f'its "{sign}" shows that there is another page, but `paging` finds none.')
     if following in (None, "", False) or _at(reply, "has_more") is False:
         return None
     if paging.parameter:
         return url.copy_set_param(paging.parameter, str(following))
-    return url.join(str(following))
+    return _joined(url, str(following))
+
+
+def _joined(url: httpx.URL, link: str) -> httpx.URL:
+    try:
+        return url.join(link)
+    except httpx.InvalidURL:
+        raise InputError("its link to the next page is not an address.") from None
 
 
 def _at(reply: Any, path: str) -> Any:
-    for key in path.split("."):
-        reply = reply.get(key) if isinstance(reply, dict) else None
-    return reply
+    """A key may have dots of its own, as "@odata.nextLink" has."""
+    if not isinstance(reply, dict):
+        return None
+    key, _, rest = path.partition(".")
+    return reply[path] if path in reply else _at(reply.get(key), rest) if rest else None
 
 
-def _sign_of_more(reply: Any, depth: int = 0) -> str | None:
-    for key, value in reply.items() if isinstance(reply, dict) and depth < 3 else ():
-        if value and _MORE.fullmatch(key):
+def _longest_list(reply: Any) -> int:
+    if isinstance(reply, dict):
+        return max(map(_longest_list, reply.values()), default=0)
+    return len(reply) if isinstance(reply, list) else 0
+
+
+def _sign_of_more(reply: Any, records: int | None) -> str | None:
+    """Counts of pages and of records are signs only on a first page, whose `records` are given."""
+    for key, value in reply.items() if isinstance(reply, dict) else ():
+        name = re.sub("[^a-z]", "", key.lower())
+        if value and _MORE.fullmatch(name) and (records is not None or name != "cursor"):
             return str(key)
-        if inner := _sign_of_more(value, depth + 1):
+        if records is not None and type(value) is int:
+            is_total = _RECORDS.fullmatch(name) or (name == "total" and "limit" in reply)
+            if (_PAGES.fullmatch(name) and value > 1) or (is_total and value > records > 0):
+                return str(key)
+        if inner := _sign_of_more(value, records):
             return f"{key}.{inner}"
     return None
 

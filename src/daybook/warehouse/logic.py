@@ -35,7 +35,7 @@ class Logic:
     def _own_parts(self, key: str) -> dict[str, str]:
         node: Any = self._manifest.nodes[key]
         config = {k: v for k, v in node.config.to_dict().items() if k not in _COSMETIC_CONFIG}
-        is_sql = getattr(node, "language", None) == "sql"
+        is_sql = node.resource_type != "seed" and node.language == "sql"
         macros = self._macros(node)
         parts: dict[str, object] = {
             node.original_file_path: _tokens(node.raw_code) if is_sql else node.checksum.checksum,

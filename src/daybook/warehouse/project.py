@@ -1,6 +1,7 @@
 """The user's dbt project, as far as a build must know it. No model is named here."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -156,6 +157,12 @@ def _check_safe_to_publish(node: Any, nodes: dict[str, Any], logic: Logic) -> No
             f"{node.original_file_path} uses in_interval, but is not a day model, so a run would "
             "cut or double its history.\nConfigure it with materialized='incremental', "
             "incremental_strategy='delete+insert' and event_time, or remove the filter."
+        )
+    if _day_column(node.config) and re.search(r"\{\{-?\s*this\s*-?\}\}", node.raw_code):
+        raise DaybookError(
+            f"{node.original_file_path} is a day model that reads its own table. Its days are "
+            "deleted before they are built, so it would lose rows.\n"
+            "Filter it with in_interval instead."
         )
     sources = {key.split(".")[2] for e in inlined for key in e.depends_on_nodes if key not in nodes}
     if kind == "view" and sources & {"raw", "landing"}:
