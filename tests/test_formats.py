@@ -192,6 +192,8 @@ def test_nested_fields_and_fields_that_some_files_leave_out(new_shop):
         (sales("2026-10-01,1,5", "2026-10-01,2,"), 'row 3, column "amount": it is empty'),
         (sales("2026-10-01,1,5", ",2,7"), 'row 3, column "sold_at": it is empty'),
         (sales("2026-10-01,1,5", "2026-10-01,2,1", ",,7"), 'row 4, column "sold_at": it is empty'),
+        (sales("2026-10-01,1,5", "See note", "2026-10-01,2,5"), '"See note" is not a date'),
+        (sales("Export failed"), '"Export failed" is not a date'),
         (sales("2026-02-30,1,5"), '"2026-02-30" is not a date'),
         (sales("2026-10-01 10:00 CST,1,5"), "is not a date"),
         (sales("1970-01-01,1,5"), "is not from 1980 to 2199"),
@@ -259,6 +261,12 @@ def test_a_nested_field_is_found_though_most_records_lack_it(new_shop):
     shop.drop("a.json", json.dumps([{"at": "2026-10-01", "sum": 1} | each for each in others]))
     assert shop.land() == ""
     assert shop.raw("customer_id") == [("7",), (None,), (None,), (None,)]
+
+
+def test_a_date_format_that_is_no_format_is_named(new_shop):
+    shop = new_shop('date_format = "%d.%Q.%Y"')
+    shop.drop("a.csv", CLEAN)
+    assert "the source's `date_format`, %d.%Q.%Y" in shop.land()
 
 
 def test_a_sheet_or_all_sheets_can_be_named(new_shop):

@@ -53,22 +53,27 @@ class Stage:
             is_layout += f"""
                 or regexp_matches({filled}[1], '{_TOTAL}')
                 or {self.texts[self.time_column]} = {literal(self.headers[self.time_column])}
-                or len({filled}) = 1 and regexp_matches({filled}[1], '{_REMARK}')
-                    and rowid > (
-                        select max(rowid) from cells as data
-                        where data._table = cells._table and not {has_no_time}
-                    )
+                or len({filled}) = 1 and regexp_matches({filled}[1], '{_REMARK}') and is_below_data
             """
+        # A table of their own, since a delete that joins `cells` to itself holds every rowid.
         self.db.execute(f"""
-            delete from cells where rowid in (
-                select rowid from (select rowid, * from cells where {has_no_time}) as cells
-                where {is_layout}
+            create or replace temp table not_data as
+            select _rowid from (
+                select *,
+                    row_number() over (partition by _table order by _rowid desc)
+                        = last_rowid - _rowid + 1
+                    and count(*) over (partition by _table) < row_count as is_below_data
+                from (select rowid as _rowid, * from cells where {has_no_time})
+                join tables using (_table)
             )
+            where {is_layout};
+
+            delete from cells where rowid in (from not_data)
         """)
 
 
 def load(tables: Sequence[Table], dataset: Dataset, context: Context) -> Stage:
-    """Also makes `tables`: each one's label, and what turns a rowid into a row number."""
+    """Also makes `tables`: each one's label, extent, and what turns a rowid into a row number."""
     layout, db = tables[0].layout, context.db
     bound = context.mapping.bind(tables[0].label, layout.header)
     columns = {column: bound[column.name] for column in dataset.columns if column.name in bound}
@@ -83,7 +88,8 @@ def load(tables: Sequence[Table], dataset: Dataset, context: Context) -> Stage:
     db.execute(
         f"""
         create or replace temp table tables as
-        select _table, $labels[_table + 1] as label, min(rowid) - {layout.first_row} as row_zero
+        select _table, $labels[_table + 1] as label, min(rowid) - {layout.first_row} as row_zero,
+            max(rowid) as last_rowid, count(*) as row_count
         from cells group by _table
         """,
         {"labels": [table.label for table in tables]},

@@ -45,6 +45,9 @@ def unreadable(label: str, path: Path, error: Exception) -> InputError:
             f"{records.MAX_WRAPPED_BYTES >> 20} MB for a file that wraps its records in an object. "
             "A plain list, or JSON Lines, may be any size."
         )
+    if "format specifier" in reason:
+        cause = reason.rpartition("format specifier ")[2]
+        return InputError(f"{label} cannot be read with the source's `date_format`, {cause}")
     if isinstance(error, duckdb.OutOfMemoryException):
         return InputError(f"{label} needs too much memory to read. Export it in smaller pieces.")
     # DuckDB's other errors do not tell a damaged file from, say, a full disk.
