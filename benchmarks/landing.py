@@ -144,14 +144,17 @@ class Bench:
         row("HTTP, 28 days of the demo's API", f"{counts[0]:,}", own, "", "")
 
     def large(self) -> None:
+        def apart(statement: str) -> int:
+            start = "import sys; from benchmarks.landing import *; here = Path(sys.argv[1])"
+            return command(sys.executable, "-c", f"{start}; {statement}", self.scratch)
+
+        # Not made in this process, since Linux counts a parent's peak memory as its child's.
+        apart("Bench(here).clean(105)")
         path = self.clean(105)
-        root = workspace_with(self.scratch / "large", files_in(path)).root
-        script = (
-            "import sys; from benchmarks.landing import *; landing(Workspace(Path(sys.argv[1])))"
-        )
+        workspace_with(self.scratch / "large", files_in(path))
         peaks: list[int] = []
         [own] = in_turn(
-            lambda: lambda: peaks.append(command(sys.executable, "-c", script, root)), rounds=1
+            lambda: lambda: peaks.append(apart("landing(Workspace(here / 'large'))")), rounds=1
         )
         row(f"one CSV of {path.stat().st_size / 1e9:.1f} GB, peak {peaks[0]:,} MB", "", own, "", "")
 
