@@ -128,6 +128,24 @@ def test_a_new_column_is_filled_for_every_day_and_cuts_no_history(shop, config):
     assert shop.query("select sum(lines) from copied") == [(3,)]
 
 
+def test_a_number_type_that_holds_the_other_days_exactly_does_not_rebuild_them(shop):
+    shop.model("revenue", REVENUE)
+    shop.cli("backfill")
+    shop.model("revenue", REVENUE.replace("sum(net_amount)", "sum(net_amount) * 0.125"))
+    shop.cli("run", "2026-10-02")
+    assert revenue(shop) == [(1, 10), (2, 2.5), (3, 30)]
+    shop.model("revenue", REVENUE.replace("sum(net_amount)", "count(*)"))
+    shop.cli("run", "2026-10-01")
+    assert revenue(shop) == [(1, 1), (2, 1), (3, 1)]
+
+
+def test_a_fix_that_divides_stays_exact_and_touches_only_its_days(shop):
+    shop.cli("backfill")
+    shop.edit("dbt_project/models/marts/fct_sales.sql", "abs(amount) {%", "abs(amount) / 1.25 {%")
+    shop.cli("run", "2026-10-02")
+    assert shop.net_sales() == {october(1): 10, october(2): 16, october(3): 30}
+
+
 def test_full_refresh_in_the_environment_cuts_no_history(shop, monkeypatch):
     shop.cli("backfill")
     monkeypatch.setenv("DBT_FULL_REFRESH", "true")

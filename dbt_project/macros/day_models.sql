@@ -19,13 +19,38 @@
     {% endif %}
 
     {% set target, batch = arg_dict['target_relation'], arg_dict['temp_relation'] %}
-    {% if column_types(adapter.get_columns_in_relation(batch)) == column_types(arg_dict['dest_columns']) %}
+    {% set old, new = arg_dict['dest_columns'], adapter.get_columns_in_relation(batch) %}
+    {% if column_types(old) == column_types(new) %}
         delete from {{ target }} where {{ in_interval(column) }};
         insert into {{ target }} select * from {{ batch }} where {{ in_interval(column) }}
     {% else %}
-        {# Daybook sees the new columns in its draft, and builds the other days before it publishes. #}
-        create or replace table {{ target }} as select * from {{ batch }}
+        create or replace table {{ target }} as
+        {% set other_days = target ~ ' where not ' ~ in_interval(column) %}
+        {% if fits_new_types(other_days, old, new) %}
+            select {% for each in new %}cast({{ each.quoted }} as {{ each.dtype }}) as {{ each.quoted }}
+            {{- ', ' if not loop.last }}{% endfor %}
+            from {{ other_days }}
+            union all
+        {% endif %}
+        {#- If the other days are left out, Daybook sees it, and builds them before it publishes. #}
+        select * from {{ batch }}
     {% endif %}
+{% endmacro %}
+
+
+{# Multiplying by 0.8 gives a DECIMAL another digit. That alone is no reason to rebuild other days. #}
+{% macro fits_new_types(rows, old, new) %}
+    {% if column_types(old)[0] != column_types(new)[0] %}
+        {{ return(false) }}
+    {% endif %}
+    {% set query %}
+        select 1 from {{ rows }} and (false
+        {% for before, after in zip(old, new) if before.dtype != after.dtype %}
+            or try_cast(try_cast({{ after.quoted }} as {{ after.dtype }}) as {{ before.dtype }})
+                is distinct from {{ after.quoted }}
+        {% endfor %}) limit 1
+    {% endset %}
+    {{ return(run_query(query).rows | length == 0) }}
 {% endmacro %}
 
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from daybook.days import Calendar
 
 CONFIG_FILE = "daybook.toml"
+# Of the stored data. A release that stores it in another way writes its number to data/format.
+FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,20 @@ class Workspace:
             raise UsageError(f"{start} does not exist.")
         for folder in (path, *path.parents):
             if (folder / CONFIG_FILE).is_file():
-                return cls(folder)
+                return cls(folder)._of_known_format()
         raise UsageError(
             f"There is no {CONFIG_FILE} in {path} or above it.\n"
             "Name a workspace with `daybook -C DIR ...`, or make one with `daybook init DIR`."
         )
+
+    def _of_known_format(self) -> "Workspace":
+        marker = self.data / "format"
+        if marker.exists() and (found := marker.read_text().strip()) != str(FORMAT):
+            raise UsageError(
+                f"{self.data} is in format {found}, and this Daybook reads format {FORMAT}. "
+                "Nothing was touched. Upgrade Daybook."
+            )
+        return self
 
     @cached_property
     def config(self) -> "Config":

@@ -15,13 +15,16 @@ classified as (
     from sales_lines
 ),
 
+-- The casts keep money exact after an edit that divides, which would make floats of it.
 priced as (
     select
         *,
-        if(is_return, 0, line_value) as gross_amount,
-        if(is_return, 0, abs(discount)) as discount_amount,
+        cast(if(is_return, 0, line_value) as decimal(18, 6)) as gross_amount,
+        cast(if(is_return, 0, abs(discount)) as decimal(18, 6)) as discount_amount,
         -- What is paid back is what was paid: the value less its discount.
-        if(is_return, greatest(line_value - abs(discount), 0), 0) as return_amount,
+        cast(
+            if(is_return, greatest(line_value - abs(discount), 0), 0) as decimal(18, 6)
+        ) as return_amount,
         if(is_return, -abs(tax), tax) as tax_amount,
         if(is_return, -abs(shipping), shipping) as shipping_amount
     from classified

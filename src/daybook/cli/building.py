@@ -21,7 +21,7 @@ def run(
         str | None, typer.Argument(help="YYYY-MM-DD. By default, the last day that has ended.")
     ] = None,
 ) -> None:
-    """Do what the scheduled run for a day does, without Airflow and without waiting.
+    """Do a day's scheduled run now, without Airflow.
 
     It also fills any gap before that day, and rebuilds earlier days whose input has changed.
 

@@ -71,9 +71,7 @@ def diff(
     if before is None and after.before:
         before = versions.previous(workspace, after)
     say(f"From {f'version {before.id}' if before else 'nothing'} to version {after.id}:")
-    show(
-        text.changes([] if before == after else compare(before, after.database))
-    )
+    show(text.changes([] if before == after else compare(before, after.database)))
 
 
 def versions(context: typer.Context) -> None:

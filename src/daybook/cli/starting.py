@@ -84,7 +84,7 @@ def _init_from(folder: Path, zone: str, files: str) -> Workspace:
 
 
 def demo(context: typer.Context) -> None:
-    """Run sample sales and events through the real DAG, and show the stats.
+    """Run a sample shop through the real DAG, and show its stats.
 
     Example: daybook -C /tmp/try demo
     """

@@ -30,7 +30,7 @@ def up(
 
 
 def airflow(context: typer.Context) -> None:
-    """Run an Airflow command on this workspace's instance, in its time zone.
+    """Run an Airflow command on this workspace's instance.
 
     Example: daybook airflow dags list
     """

@@ -127,7 +127,9 @@ def _moved_days(
     def total(among: Totals, key: str) -> Decimal | None:
         return Decimal(among[key]) if key in among else None
 
-    pairs = [(key, total(before, key), total(totals, key)) for key in known if key[:10] < report.day]
+    pairs = [
+        (key, total(before, key), total(totals, key)) for key in known if key[:10] < report.day
+    ]
     return [(key, old, new) for key, old, new in pairs if old != new]
 
 

@@ -76,17 +76,21 @@ def _change(table: TableChange) -> str:
         facts.append(f"{counted(table.added, 'row')} added, {table.removed:,} removed")
     lines = [f"{table.name}: {'; '.join(filter(None, facts))}"]
     if moves := [*table.totals, *table.movers]:
-        rows = [["", "before", "after", "change"], *map(_move, moves)]
+        rows = [["", "before", "after", "change"], *_moves(moves)]
         lines += [f"  {line}" for line in aligned(rows, [False, True, True, True])]
     return "\n".join(lines)
 
 
-def _move(move: Move) -> list[str]:
-    before, after = _exact(move.before), _exact(move.after)
-    texts = as_money([f"{each.normalize():f}" for each in (before, after, after - before)])
-    name = f"{move.measure} {move.currency or ''}".strip()
-    label = f"{name}, {move.day}" if move.day else name
-    return [label, texts[0], texts[1], f"{'+' * (after > before)}{texts[2]}"]
+def _moves(moves: Sequence[Move]) -> list[list[str]]:
+    pairs = [(_exact(move.before), _exact(move.after)) for move in moves]
+    texts = as_money([f"{n.normalize():f}" for old, new in pairs for n in (old, new, new - old)])
+    return [
+        [
+            f"{move.measure} {move.currency or ''}".strip() + (f", {move.day}" if move.day else ""),
+            *(before, after, change if change.startswith("-") else f"+{change}"),
+        ]
+        for move, before, after, change in zip(moves, *[iter(texts)] * 3, strict=True)
+    ]
 
 
 def _exact(number: Number) -> Decimal:

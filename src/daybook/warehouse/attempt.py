@@ -45,6 +45,10 @@ class Attempt:
     def built(self) -> list[Model]:
         return in_order(self._widened.union(*(step.models for step in self.steps)))
 
+    @property
+    def touched_days(self) -> set[date]:
+        return set(self._all_days) if self._widened else days_of(self.steps)
+
     def run_dbt(self) -> None:
         new = self._drop_what_is_gone()
         if self._history - self.steps[0].days:
@@ -127,7 +131,10 @@ class Attempt:
         with self._draft.connect() as db:
             for model in models:
                 if model.day_column:
-                    columns = db.execute(f"from {model.relation} limit 0").description
+                    columns = [
+                        (name, "number" if sql.is_number(kind) else kind)
+                        for name, kind, *_ in db.execute(f"describe {model.relation}").fetchall()
+                    ]
                     others = f"{model.relation} where not {among(model.day_column, days)}"
-                    found[model] = str(columns), sql.value(db, f"select count(*) from {others}")
+                    found[model] = columns, sql.value(db, f"select count(*) from {others}")
         return found

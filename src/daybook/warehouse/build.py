@@ -100,22 +100,20 @@ class _Builder:
         history = self.base.days if self.base else set()
         attempt = Attempt(draft, self.dbt, project, steps, history, self.late)
         attempt.run_dbt()
-        outcome = Outcome(None, days_of(attempt.steps), [model.name for model in attempt.built])
+        outcome = Outcome(None, attempt.touched_days, [model.name for model in attempt.built])
         with draft.connect() as db:
             ledger = Ledger(db)
             db.begin()
             attempt.record(ledger, self.inputs, self.run)
-            failed = failures.failed_days(self.workspace).keys() - outcome.days
+            failed = failures.failed_days(self.workspace).keys() - tried
             ledger.record_states(dict(day_states(ledger, project.models, self.inputs, failed)))
             db.commit()
             built_from = ledger.input_hashes()
 
         if self.preview:
-            return replace(
-                outcome, changes=compare(self.base, draft.database)
-            )
+            return replace(outcome, changes=compare(self.base, draft.database))
         version = draft.publish(self.run, describe(outcome.days), built_from)
-        failures.record_attempt(self.workspace, outcome.days, None)
+        failures.record_attempt(self.workspace, tried, None)
         return replace(outcome, version=version)
 
 
