@@ -1,4 +1,4 @@
-"""Alert if yesterday is late, slow or incomplete. Apart from its run, which may never start."""
+"""Alert if yesterday is late, slow or incomplete, also when its run never starts."""
 
 from airflow.sdk import DAG, task
 
@@ -17,7 +17,7 @@ with DAG(
 ):
 
     @task(priority_weight=100)
-    def alert() -> None:
-        reporting.send_due_alerts(workspace)
+    def watch() -> None:
+        reporting.watch(workspace)
 
-    alert()
+    watch()

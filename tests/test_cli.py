@@ -107,7 +107,8 @@ def test_the_demo_runs_the_real_dag_and_its_suggestions_work(tmp_path):
     assert "Try next" in shown.err
     assert demo.query("""
         select count(*), bool_and(is_complete), bool_and(returns < net_sales), sum(returns) > 0,
-            avg(orders) filter (isodow(sales_date) = 6) > 1.5 * avg(orders) filter (isodow(sales_date) = 1)
+            avg(orders) filter (isodow(sales_date) = 6)
+                > 1.5 * avg(orders) filter (isodow(sales_date) = 1)
         from daily_sales
     """) == [(56, True, True, True, True)]
     assert demo.query("select count(distinct store) from fct_sales") == [(3,)]

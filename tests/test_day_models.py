@@ -177,6 +177,11 @@ def test_a_deleted_model_leaves_the_warehouse(shop):
     ("query", "cause"),
     [
         (REVENUE + "having sales_date > (select max(sales_date) from {{ this }})", "its own table"),
+        (
+            "{{ config(materialized='incremental') }} from {{ ref('daily_sales') }} "
+            "{% if is_incremental() %} where {{ in_interval('sales_date') }} {% endif %}",
+            "is not a day model",
+        ),
         (REVENUE.removeprefix(DAY_MODEL), "is not a day model"),
         (
             "{{ config(materialized='view') }} select * from {{ ref('stg_sales') }}",

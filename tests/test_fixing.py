@@ -161,7 +161,7 @@ def test_a_changed_seed_makes_its_dependents_stale_and_takes_its_new_types(shop)
     shop.write("dbt_project/seeds/rates.csv", "rate\n1.75\n")
     assert "seeds/rates.csv" in shop.cli("status", october(1)).out
     shop.cli("backfill", "--stale", "--to", october(1))
-    assert shop.query("select sum(revenue) from revenue") == [(75 * 1.75,)]
+    assert shop.query("select sum(revenue) from revenue") == [(10 * 1.75 + 65 * 2,)]
 
 
 def test_diff_covers_the_users_own_models_and_keeps_currencies_apart(shop):
@@ -193,7 +193,7 @@ def test_a_rollback_says_what_would_be_healed_again_and_can_be_taken_back(shop):
     shop.cli("backfill")
     assert "No version from before" in shop.cli("rollback", status=1).err
     good = shop.tables()
-    shop.drop("wrong.csv", sales("2026-10-02,9,1000"))
+    shop.edit("data/inbox/shop/a.csv", ",20,", ",1020,")
     shop.cli("run", october(4))
     told = shop.cli("rollback").err
     assert shop.tables() == good
@@ -202,7 +202,30 @@ def test_a_rollback_says_what_would_be_healed_again_and_can_be_taken_back(shop):
     assert "000001 *" in shop.cli("versions").out
     shop.cli("rollback", "2")
     assert shop.net_sales()[october(2)] == 1025
+    shop.cli("forget", "--latest", "a.csv")
+    shop.cli("run", october(4))
+    assert shop.tables() == good
     assert "no version 7" in shop.cli("rollback", "7", status=2).err
+
+
+def test_a_macro_that_only_a_run_reaches_counts_and_a_reverted_slip_leaves_no_mark(shop):
+    fee = "{% if execute %}{{ fee() }}{% endif %} as fee, sum(net_amount) / 0 as endless, sum("
+    shop.write("dbt_project/macros/fee.sql", "{% macro fee() %}1{% endmacro %}")
+    model = shop.model("revenue", REVENUE.replace("sum(", fee))
+    shop.cli("backfill")
+    assert "revenue: new table" in shop.cli("diff").out
+    shop.edit("dbt_project/macros/fee.sql", "%}1", "%}slip")
+    shop.cli("backfill", "--stale", status=1)
+    assert set(first_states(shop)) == {"failed"}
+    shop.edit("dbt_project/macros/fee.sql", "%}slip", "%}1")
+    shop.cli("backfill", "--stale")
+    assert first_states(shop) == ["ok", "ok", "empty", "ok"]
+
+    model.write_text("{{ ref('nothing') }}")
+    assert first_states(shop) == ["ok", "ok", "empty", "ok"]
+    model.unlink()
+    shop.cli("backfill", "--stale")
+    assert ("revenue",) not in shop.query("show tables")
 
 
 def test_an_airflow_backfill_is_one_version_whatever_is_published_in_between(shop):

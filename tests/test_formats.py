@@ -218,6 +218,8 @@ def test_nested_fields_and_fields_that_some_files_leave_out(new_shop):
         ("# Sales\n" + SAVED["JSON Lines"], "has other text before its JSON"),
         ("```json\n" + SAVED["JSON"], "has other text before its JSON"),
         (b"PAR1" + b"x" * 99 + b"\x10\0\0\0PAR1", "shop/bad "),
+        (sales("2026-10-01,5,6", header="sold_at,Qty,unit_price"), '"quantity", but has "Qty"'),
+        (sales("2026-10-01,5,1", header="sold_at,amount,Discounts"), 'but has "Discounts"'),
         ("[[1, 2]]", "must hold JSON objects"),
         ("<html><body>Sign in</body></html>", "is a web page"),
         (bytes(range(256)), "is in no format"),

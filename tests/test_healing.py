@@ -60,11 +60,12 @@ def test_if_healing_fails_the_runs_own_day_is_still_published(shop):
     daily_files(shop, [october(1), october(2)])
     shop.model(
         "checked",
-        DAY_MODEL
-        + "select sales_date, if(net_amount > 99, error('Too much'), 1) as ok from {{ ref('fct_sales') }} where {{ in_interval('sales_date') }}",
+        DAY_MODEL + "select sales_date, if(net_amount > 99, error('Too much'), 1) as ok "
+        "from {{ ref('fct_sales') }} where {{ in_interval('sales_date') }}",
     )
     shop.cli("run", october(1))
     shop.drop("late.csv", sales("2026-10-01,2,100"))
+    shop.model("new", DAY_MODEL + "select sales_date from {{ ref('daily_sales') }}")
     told = shop.cli("run", october(2), status=1).err
     assert "could not be healed" in told
     assert "Too much" in told

@@ -7,7 +7,8 @@ from tests.harness import Shop, october
 SHOPIFY = """\
 Name,Email,Financial Status,Currency,Subtotal,Shipping,Taxes,Total,Discount Amount,Created at,\
 Lineitem quantity,Lineitem name,Lineitem price,Lineitem sku,Billing Phone,Shipping Country
-#1001,a@example.com,paid,EUR,95.00,4.90,19.00,118.90,10.00,2026-10-01 23:30:00 +0200,1,Pin,5.00,,555,DE
+#1001,a@example.com,paid,EUR,95.00,4.90,19.00,118.90,10.00,2026-10-01 23:30:00 +0200,\
+1,Pin,5.00,,555,DE
 #1001,a@example.com,,,,,,,,2026-10-01 23:30:00 +0200,2,Cap,50.00,CAP,,
 #1002,b@example.com,voided,EUR,12.00,0,0,12.00,0,2026-10-01 09:00:00 +0200,1,Pin,5.00,,555,DE
 #1002,b@example.com,,,,,,,,2026-10-01 09:00:00 +0200,1,Mug,7.00,MUG,,
@@ -39,7 +40,8 @@ def test_shopifys_order_fields_count_once_and_reach_every_line(init_from):
     shop, _ = init_from(SHOPIFY)
     shop.cli("backfill")
     assert shop.query("""
-        select sales_date, currency, orders, gross_sales, discounts, returns, net_sales, tax, shipping
+        select sales_date, currency, orders, gross_sales, discounts, returns, net_sales,
+            tax, shipping
         from daily_sales
     """) == [(october(1), "EUR", 1, 105, 10, 0, 95, 19, Decimal("4.9"))]
     assert shop.query("select region from daily_store_sales") == [("DE",)]

@@ -74,7 +74,7 @@ def test_rows_that_a_correction_no_longer_spans_are_told_and_can_be_withdrawn(sh
     arrive(shop, "a.csv", (1, 1, 100), (20, 2, 50))
     arrive(shop, "a.csv", (1, 1, 100), (2, 2, 50))
     assert "older rows for 2026-10-20 are kept" in caplog.text
-    forget(shop.workspace, "a.csv", older=True)
+    forget(shop.workspace, "a.csv", saves="older")
     assert (shop.land(), shop.amounts()) == ("", {1: 100, 2: 50})
 
 
@@ -306,3 +306,12 @@ def test_any_order_of_arrivals_repeats_and_kills_gives_what_the_rules_predict(
     for folder in ("inbox", "landed", "raw"):
         shutil.rmtree(shop.root / "data" / folder)
     assert shop.raw() == rows
+
+
+def test_a_column_to_drop_that_the_input_lacks_is_pointed_out(new_shop, caplog):
+    shop = new_shop('drop_columns = ["emial", "phone"]')
+    shop.drop("a.csv", sales("2026-10-01,1,a,b", header="sold_at,amount,email,phone"))
+    shop.land()
+    assert [m for m in caplog.messages if "drop_columns" in m] == [
+        'shop: drop_columns names "emial", which the input lacks.'
+    ]

@@ -1,6 +1,5 @@
 """Nobody sees a half-built or untested warehouse, and readers and runs never block each other."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -135,7 +134,10 @@ def test_three_closed_read_only_versions_are_kept(shop):
     versions = sorted((shop.root / "data/versions").iterdir())
     assert [each.name for each in versions] == ["000002", "000003", "000004"]
     assert shop.version() == Path("versions/000004/warehouse.duckdb")
-    assert sorted(os.listdir(versions[-1])) == ["version.json", "warehouse.duckdb"]
+    assert sorted(path.name for path in versions[-1].iterdir()) == [
+        "version.json",
+        "warehouse.duckdb",
+    ]
     assert not (versions[-1] / "warehouse.duckdb").stat().st_mode & 0o222
     [(tags,)] = shop.query("select tags from duckdb_databases() where database_name = 'warehouse'")
     assert tags["storage_version"] == "v1.4.0+"

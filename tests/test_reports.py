@@ -7,7 +7,7 @@ import time_machine
 
 from daybook.errors import DaybookError
 from daybook.report import alerts, daily
-from tests.harness import october, sales
+from tests.harness import ago, october, sales
 from tests.servers import free_port
 
 HEADER = "sold_at,order_id,product_name,amount"
@@ -83,8 +83,7 @@ def test_alerts_for_a_slow_run_a_deadline_and_a_day_that_stays_incomplete(shop, 
 
     def new_alerts():
         seen = len(smtp.mails)
-        for alert in alerts.due_alerts(shop.workspace):
-            alert.send(shop.workspace)
+        alerts.send_due_alerts(shop.workspace)
         return [subject.partition(": ")[2] for subject in smtp.subjects()[seen:]]
 
     shop.drop("a.csv", sales("2026-10-01,1,1", "2026-10-03,1,1"), saved="2026-10-04T00:00Z")
@@ -108,3 +107,40 @@ def test_alerts_for_a_slow_run_a_deadline_and_a_day_that_stays_incomplete(shop, 
             assert new_alerts() == ["the run for 2026-10-04 is slow"]
         assert new_alerts() == ["2026-10-04 is still incomplete"]
         assert new_alerts() == []
+
+
+def test_a_yesterday_built_by_hand_is_reported_with_all_that_moved_since_the_last_mail(shop, smtp):
+    shop.drop("a.csv", sales(f"{ago(3)},1,100"))
+    shop.cli("run", ago(3))
+    report(shop)
+    shop.drop(
+        "b.csv",
+        sales(f"{ago(3)},2,900", f"{ago(2)},1,1", f"{ago(1)},1,1"),
+        saved=f"{ago(0)}T00:00Z",
+    )
+    shop.cli("run", ago(2))
+    daily.write_report(shop.workspace)
+    daily.send_if_overdue(shop.workspace)
+    assert len(smtp.mails) == 1
+    shop.cli("run")
+    daily.send_if_overdue(shop.workspace)
+    daily.send_if_overdue(shop.workspace)
+    [_, mail] = smtp.mails
+    assert "+900.0%" in text_of(mail)
+
+
+def test_a_try_that_fails_raises_no_alert_and_a_dead_address_hides_none(new_shop, smtp):
+    down = f"mailto://127.0.0.1:{free_port()}?from=a@example.com&to=b@example.com"
+    shop = new_shop("[notify]", f'url = ["{down}", "{smtp.url}"]', 'ready_by = "00:01"')
+    with time_machine.travel(datetime(2026, 10, 2, 9, tzinfo=UTC)):
+        with (
+            pytest.raises(OSError, match="full"),
+            alerts.timed(shop.workspace, october(1), "build"),
+        ):
+            raise OSError("full")
+        assert len(alerts.due_alerts(shop.workspace)) == 1
+        with alerts.timed(shop.workspace, october(1), "build"):
+            pass
+        with pytest.raises(DaybookError):
+            alerts.send_due_alerts(shop.workspace)
+    assert len(smtp.mails) == 2

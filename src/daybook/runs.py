@@ -8,6 +8,7 @@ from daybook.config import FetchedSource
 from daybook.days import EARLIEST_DAY, ONE_DAY, DayRange, describe, now
 from daybook.errors import DaybookError, UsageError
 from daybook.raw.forget import forget as withdraw
+from daybook.raw.journal import Saves
 from daybook.raw.land import days_with_input, land
 from daybook.raw.land_fetches import Ask
 from daybook.sources.secrets import Connections
@@ -16,6 +17,7 @@ from daybook.warehouse.build import Outcome, build
 from daybook.warehouse.dbt import Dbt
 from daybook.warehouse.failures import failed_days
 from daybook.warehouse.plan import Scope, Step, plan
+from daybook.warehouse.project import current_models
 from daybook.warehouse.states import Status
 from daybook.warehouse.versions import Run
 from daybook.workspace import Workspace
@@ -51,10 +53,10 @@ class Backfill:
 
     def steps(self) -> list[Step]:
         """What `build` would do with the input that is landed now."""
-        scope = self._scope(())
+        scope, models = self._scope(()), current_models(self.workspace)
         with Status.of(self.workspace) as status:
             late = set(status.days_that_are("late"))
-            return plan(set(scope.days), scope.stale_within, late, status.models, status.ledger)
+            return plan(set(scope.days), scope.stale_within, late, models, status.ledger)
 
     def _bounds(self) -> DayRange:
         calendar, start = self.workspace.calendar, self.first or EARLIEST_DAY
@@ -75,9 +77,9 @@ class Backfill:
         return Scope(DayRange.inclusive(self.first or min(known), last))
 
 
-def forget(workspace: Workspace, file: str, *, undo: bool, older: bool) -> Outcome:
+def forget(workspace: Workspace, file: str, *, undo: bool, saves: Saves) -> Outcome:
     """Withdraw a file or bring it back, and rebuild the published days that this changes."""
-    changed = withdraw(workspace, file, undo=undo, older=older)
+    changed = withdraw(workspace, file, undo=undo, saves=saves)
     last = workspace.calendar.last_ended()
     days = {day for day in changed if day <= last} if undo else changed & published_days(workspace)
     return _publish(workspace, Scope(days, heal_before=date.max), "forget", [])

@@ -9,9 +9,11 @@ import typer
 from daybook.cli import options
 from daybook.cli.console import progress, say, show
 from daybook.cli.options import workspace_of
+from daybook.errors import UsageError
 from daybook.workspace import Workspace
 
 if TYPE_CHECKING:
+    from daybook.raw.journal import Saves
     from daybook.sources.secrets import Connections
 
 
@@ -82,7 +84,8 @@ def forget(
     context: typer.Context,
     file: Annotated[str, typer.Argument(help="Its path, or its name if no other file has it.")],
     undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False,
-    older: Annotated[bool, typer.Option("--older", help="Keep it as it was last saved.")] = False,
+    older: Annotated[bool, typer.Option("--older", help="Only its earlier saves.")] = False,
+    latest: Annotated[bool, typer.Option("--latest", help="Only its latest save.")] = False,
 ) -> None:
     """Withdraw a landed file, and rebuild its days without it.
 
@@ -90,8 +93,11 @@ def forget(
     """
     from daybook import runs
 
+    if undo + older + latest > 1:
+        raise UsageError("Give only one of --undo, --older and --latest.")
+    saves: Saves = "older" if older else "latest" if latest else "all"
     with progress():
-        runs.forget(workspace_of(context), file, undo=undo, older=older)
+        runs.forget(workspace_of(context), file, undo=undo, saves=saves)
 
 
 @contextmanager

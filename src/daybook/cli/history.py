@@ -120,8 +120,10 @@ def rollback(
     if late:
         say(
             f"The next daily run would heal {describe(late)} again, from newer input.\n"
-            "To stop that, withdraw the input with `daybook forget FILE` (`daybook status DAY` "
-            "names it), or pause the runs: daybook airflow dags pause daily_sales"
+            "`daybook status DAY` names what changed. To stop that:\n"
+            "  daybook forget --latest FILE            # a file that came, or was saved again\n"
+            "  daybook forget --undo FILE              # a file that was withdrawn\n"
+            "  daybook airflow dags pause daily_sales  # until an API or a database is corrected"
         )
     else:
         say("The next daily run would heal no day.")

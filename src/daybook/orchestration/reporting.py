@@ -30,11 +30,13 @@ def send_report(workspace: Workspace, written: dict[str, Any], run: Any) -> None
     daily.send_report(workspace, report)
 
 
-def send_due_alerts(workspace: Workspace) -> None:
-    from daybook.report import alerts
+def watch(workspace: Workspace) -> None:
+    from daybook.report import alerts, daily
 
-    for alert in alerts.due_alerts(workspace):
-        alert.send(workspace)
+    try:
+        alerts.send_due_alerts(workspace)
+    finally:
+        daily.send_if_overdue(workspace)
 
 
 def alert_on_failure(workspace: Workspace) -> Callable[[Context], None] | None:

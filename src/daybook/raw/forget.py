@@ -10,7 +10,7 @@ from daybook.datasets import load_datasets
 from daybook.days import now
 from daybook.errors import DaybookError, UsageError, suggest
 from daybook.raw.index import Shelf
-from daybook.raw.journal import Forget, Journal
+from daybook.raw.journal import Forget, Journal, Saves
 from daybook.raw.land_files import land_files
 from daybook.raw.landing import Landing
 from daybook.sources.files import inbox
@@ -20,13 +20,13 @@ log = logging.getLogger(__name__)
 
 
 def forget(
-    workspace: Workspace, file: str, *, undo: bool = False, older: bool = False
+    workspace: Workspace, file: str, *, undo: bool = False, saves: Saves = "all"
 ) -> set[date]:
     """Returns the days whose rows this changed."""
     shelf, source, name = _find(workspace, file)
     with Landing.of(shelf, load_datasets(workspace)[source.dataset]) as landing:
         before = landing.index.days
-        landing.journal.append([Forget(at=now(), name=name, undo=undo, older=older)])
+        landing.journal.append([Forget(at=now(), name=name, undo=undo, saves=saves)])
         # What is in the inbox may count, or stop counting, without having changed.
         landing.index = replace(landing.index, stamps={})
         try:
@@ -36,12 +36,8 @@ def forget(
                 landing.journal.append([Forget(at=now(), name=name)])
             raise
         after = landing.index.days
-    log.info(
-        "%s/%s is %s.",
-        shelf.name,
-        name,
-        "back" if undo else "withdrawn" + " but for its latest" * older,
-    )
+    which = {"all": "", "older": "the older saves of ", "latest": "the latest save of "}[saves]
+    log.info("%s %s%s/%s.", "Brought back" if undo else "Withdrew", which, shelf.name, name)
     return {day for day in before.keys() | after if before.get(day) != after.get(day)}
 
 

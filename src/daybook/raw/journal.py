@@ -15,6 +15,8 @@ from daybook.days import Calendar, DayRange
 from daybook.errors import DaybookError
 from daybook.raw.spelling import Spelling
 
+Saves = Literal["all", "older", "latest"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class FileArrival:
@@ -64,8 +66,7 @@ class Forget:
     at: datetime
     name: str
     undo: bool = False
-    older: bool = False
-    """All but the latest."""
+    saves: Saves = "all"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,12 +154,14 @@ class Journal:
                 arrived.setdefault(entry.identity, set()).add(entry.number)
             elif isinstance(entry, Forget):
                 numbers = arrived[entry.name]
-                numbers = numbers - {max(numbers)} if entry.older else numbers
+                latest = set(sorted(numbers - withdrawn)[-1:])
+                numbers = {"all": numbers, "older": numbers - latest, "latest": latest}[entry.saves]
                 withdrawn = withdrawn - numbers if entry.undo else withdrawn | numbers
         return withdrawn
 
     def standing_files(self) -> list[FileArrival]:
         """The files that may still have rows in a raw day."""
-        files = self.files()
-        gone = self.withdrawn().union(*(file.supersedes for file in files))
+        withdrawn = self.withdrawn()
+        files = [file for file in self.files() if file.number not in withdrawn]
+        gone = {number for file in files for number in file.supersedes}
         return [file for file in files if file.number not in gone]

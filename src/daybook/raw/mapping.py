@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 
 from daybook.config import Source
@@ -43,6 +44,20 @@ class Mapping:
                 return True
         return False
 
+    def unseen_drops(self, headers: Iterable[Sequence[str]]) -> list[str]:
+        """Names in `drop_columns` that none of these headers has, and so may be misspelt."""
+        seen = {
+            plain(part)
+            for header in headers
+            for name in header
+            for part in (name, name.split(".")[0])
+        }
+        return [
+            name
+            for name in self._source.drop_columns
+            if not {plain(name), plain(name.split(".")[0])} & seen
+        ]
+
     def missing(self, header: Sequence[str], *, required_only: bool = False) -> list[str]:
         """The columns that a table must have, and that this header lacks."""
         present = set(map(plain, header))
@@ -68,7 +83,24 @@ class Mapping:
             positions = [_position(label, header, each) for each in wanted]
             if None not in positions:
                 bound[name] = [position for position in positions if position is not None]
+        if self._source.columns is None:
+            self._check_no_number_is_overlooked(label, header, bound)
         return bound
+
+    def _check_no_number_is_overlooked(
+        self, label: str, header: Sequence[str], bound: dict[str, list[int]]
+    ) -> None:
+        """Matched by name, a "Qty" would go unread, and every line would count as one unit."""
+        used = {position for positions in bound.values() for position in positions}
+        others = [name for at, name in enumerate(header) if at not in used and not self.drops(name)]
+        for column in self._dataset.columns:
+            if column.kind == "number" and column.name in self.wanted.keys() - bound:
+                for other in others:
+                    if _resembles(plain(other), plain(column.name)):
+                        raise InputError(
+                            f'{label} has no column "{column.name}", but has "{other.strip()}".\n'
+                            "Give the source a `columns` table, which says whether to read it."
+                        )
 
     def refusal(
         self, label: str, header: Sequence[str], missing: Sequence[str] = ()
@@ -89,6 +121,15 @@ class MissingColumnsError(InputError):
     def __init__(self, message: str, matches: int) -> None:
         super().__init__(message)
         self.matches = matches
+
+
+def _resembles(header: str, name: str) -> bool:
+    """An abbreviation, a slip, or the name with a word of quantity after it."""
+    is_short_for = (
+        header[2:] and header[-1] == name[-1] and re.match(".*".join(map(re.escape, header)), name)
+    )
+    is_extended = re.fullmatch(f"{re.escape(name)}(s|amount|ordered|sold)", header)
+    return bool(is_short_for or is_extended or get_close_matches(header, [name], cutoff=0.85))
 
 
 def _position(label: str, header: Sequence[str], wanted: str) -> int | None:

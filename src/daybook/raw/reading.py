@@ -77,6 +77,10 @@ class Reader:
         jobs = [job for pair in zip(requests, results, strict=True) for job in self._open(*pair)]
         self._check_fields(jobs, {name for part in known for name in part.fields})
 
+        headers = {job.table.layout.header for job in jobs}
+        for name in self._context.mapping.unseen_drops(headers) if jobs else ():
+            log.warning('%s: drop_columns names "%s", which the input lacks.', self._name, name)
+
         unsettled = []
         for batch in _batches([job for job in jobs if job.result.error is None]):
             unsettled += [(job, self._shown) for job in self._read_batch(batch)]

@@ -11,6 +11,7 @@ from typing import Any
 
 from daybook import disk
 from daybook.days import ONE_DAY, now
+from daybook.errors import DaybookError
 from daybook.raw.coverage import coverages
 from daybook.report import notify
 from daybook.warehouse import failures, versions
@@ -38,10 +39,11 @@ class Alert:
 def timed(workspace: Workspace, day: date, task: str) -> Iterator[None]:
     """Note when a task of the scheduled run for a day works. Time spent waiting is not counted."""
 
-    def note(span: list[float | None]) -> None:
+    def note(span: list[float | None] | None) -> None:
         with disk.locked(workspace.lock("timings")):
             runs = _timings(workspace)
-            runs.setdefault(str(day), {})[task] = span
+            tasks = runs.get(str(day), {}) | {task: span}
+            runs[str(day)] = {name: each for name, each in tasks.items() if each}
             (folder := workspace.data / "reports").mkdir(exist_ok=True)
             recent = dict(sorted(runs.items())[-_RUNS_REMEMBERED:])
             disk.replace_file(folder / "timings.json", json.dumps(recent).encode())
@@ -50,8 +52,10 @@ def timed(workspace: Workspace, day: date, task: str) -> Iterator[None]:
     note([start, None])
     try:
         yield
-    finally:
-        note([start, now().timestamp()])
+    except BaseException:
+        note(None)  # it will be tried again, or raise an alert of its own
+        raise
+    note([start, now().timestamp()])
 
 
 def failure(workspace: Workspace, run_id: str, key: str) -> Alert:
@@ -61,6 +65,18 @@ def failure(workspace: Workspace, run_id: str, key: str) -> Alert:
     detail = " ".join(cause.removeprefix(f"{run_id}: ").splitlines()[0] for cause in causes)
     detail += f" Refused: {', '.join(sorted(refused))}." if refused else ""
     return Alert(f"failed {key}", f"the run {run_id} failed", f"{detail} See its log.".strip())
+
+
+def send_due_alerts(workspace: Workspace) -> None:
+    """An address that is down must not keep the later alerts from the others."""
+    errors = []
+    for alert in due_alerts(workspace):
+        try:
+            alert.send(workspace)
+        except DaybookError as error:
+            errors.append(str(error))
+    if errors:
+        raise DaybookError("\n".join(errors))
 
 
 def due_alerts(workspace: Workspace) -> list[Alert]:

@@ -13,6 +13,7 @@ import jinja2
 from daybook import disk, sql
 from daybook.report import notify
 from daybook.report.results import Format, Result, write
+from daybook.warehouse import versions
 from daybook.warehouse.query import reading
 from daybook.workspace import Workspace
 
@@ -79,6 +80,16 @@ def send_report(workspace: Workspace, report: Report) -> None:
     notify.send_once(workspace, report.key, report.title, html, report.file(workspace, "csv"))
 
 
+def send_if_overdue(workspace: Workspace) -> None:
+    """For a yesterday that no DAG run announced, as when it was built from the command line."""
+    yesterday, version = workspace.calendar.last_ended(), versions.published(workspace)
+    is_due = version and yesterday in version.days
+    if is_due and not notify.was_sent(workspace, Report(str(yesterday), is_complete=True).key):
+        report = write_report(workspace)
+        if report and report.day == str(yesterday):
+            send_report(workspace, report)
+
+
 def _comparison(db: sql.Connection, day: date) -> dict[str, list[tuple[str, Any, Any]]]:
     """For each currency, each figure on the day and a week before."""
     found = db.execute("from daily_sales where sales_date in ($day, $day - 7)", {"day": day})
@@ -113,11 +124,16 @@ def _moved_days(
     query = "select concat_ws(' ', sales_date, currency), net_sales::varchar from daily_sales"
     totals: Totals = dict(db.execute(query).fetchall())
     path = workspace.data / "reports" / "totals.json"
-    state = json.loads(path.read_bytes()) if path.exists() else {"day": "", "told": {}}
+    state: dict[str, Any] = {"day": "", "before": {}, "until": "", "told": {}}
+    state |= json.loads(path.read_bytes()) if path.exists() else {}
     if state["day"] != report.day:
-        state = {"day": report.day, "before": state["told"], "until": state["day"]}
+        # A report that was written but never sent has told nobody.
+        keys = (Report(state["day"], is_complete).key for is_complete in (True, False))
+        if not workspace.config.notify.url or any(notify.was_sent(workspace, key) for key in keys):
+            state |= {"before": state["told"], "until": state["day"]}
+        state["day"] = report.day
     # What moves after the day's message has gone out is for the next day's to tell.
-    if "told" not in state or not notify.was_sent(workspace, report.key):
+    if not notify.was_sent(workspace, report.key):
         state["told"] = totals
     disk.replace_file(path, json.dumps(state).encode())
 

@@ -24,7 +24,7 @@ from daybook.sources.window import Answer, Window
 log = logging.getLogger(__name__)
 
 MAX_PAGES = 10_000
-MAX_PAGE_BYTES = 256 * 2**20
+MAX_PAGE_BYTES = 64 * 2**20
 MAX_RETRY_AFTER_SECONDS = 300
 _MAX_REDIRECTS = 5
 _RETRIED = {408, 425, 429, 500, 502, 503, 504}

@@ -58,7 +58,7 @@ def build(
             if not (own and healed):
                 raise
             log.warning("The build failed. Trying again without the days to heal.")
-            outcome = replace(builder.attempt(own), healing_error=error)
+            outcome = replace(replace(builder, late=set()).attempt(own), healing_error=error)
     _report(outcome, inputs)
     return outcome
 
@@ -88,16 +88,20 @@ class _Builder:
 
     def _build(self, draft: Draft, days: set[date], tried: set[date]) -> Outcome:
         project = read_project(self.workspace, self.dbt)
+        history = self.base.days if self.base else set()
         with draft.connect() as db:
             ledger = Ledger(db)
             ledger.create()
             steps = plan(days, self.scope.stale_within, self.late, project.models, ledger)
+        if within := self.scope.stale_within:
+            # A day that failed by a model which has since been put back is right as it is.
+            sound = {day for day in history - self.late - days_of(steps) if day in within}
+            failures.record_attempt(self.workspace, set() if self.preview else sound, None)
         if not steps:
             return Outcome()
         tried |= days_of(steps)
         log.info("Building %s", describe(tried) or "the changed tables")
 
-        history = self.base.days if self.base else set()
         attempt = Attempt(draft, self.dbt, project, steps, history, self.late)
         attempt.run_dbt()
         outcome = Outcome(None, attempt.touched_days, [model.name for model in attempt.built])

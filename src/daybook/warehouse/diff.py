@@ -144,8 +144,8 @@ class _Table:
 
     def _moves(self, rows: str, measures: list[str]) -> tuple[list[Move], list[Move]]:
         sums = ", ".join(
-            f"coalesce(sum({identifier(name)}) filter (where _sign = {sign}), 0)"
-            for name in measures
+            f"coalesce(sum({name}) filter (where _sign = {sign} and isfinite({name}::double)), 0)"
+            for name in map(identifier, measures)
             for sign in _SIDES.values()
         )
         found = self.db.execute(f"""

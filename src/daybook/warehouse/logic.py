@@ -4,6 +4,7 @@ import json
 import os
 import re
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from daybook.raw.index import fingerprint
@@ -23,6 +24,9 @@ class Logic:
     def __init__(self, manifest: "Manifest", project_vars: dict[str, Any]) -> None:
         self._manifest, self._vars = manifest, project_vars
         self._own = cache(self._own_parts)
+        self._by_name: dict[str, list[str]] = {}
+        for key, macro in manifest.macros.items():
+            self._by_name.setdefault(macro.name, []).append(key)
 
     def parts(self, key: str, upstream: frozenset[str]) -> dict[str, str]:
         """A hash for each file, macro and var that a model rests on, by a name that users know."""
@@ -59,14 +63,21 @@ class Logic:
     def _macros(self, node: Any) -> list[Any]:
         """The macros that it calls, at any depth. dbt's own change only with dbt."""
         found: dict[str, Any] = {}
-        waiting = list(node.depends_on.macros)
+        waiting = [*node.depends_on.macros, *self._named_in(node.raw_code)]
         while waiting:
             macro = self._manifest.macros.get(key := waiting.pop())
             if macro and key not in found and macro.package_name not in ("dbt", "dbt_duckdb"):
                 found[key] = macro
-                waiting += macro.depends_on.macros
+                waiting += [*macro.depends_on.macros, *self._named_in(macro.macro_sql)]
         return [found[key] for key in sorted(found)]
 
+    def _named_in(self, code: str) -> list[str]:
+        """dbt notes only the calls that parsing reaches, which misses `if is_incremental()`."""
+        tokens = _tokens(code)
+        names = {name for name, following in pairwise(tokens) if following == "("}
+        return [key for name in names for key in self._by_name.get(name, ())]
 
+
+@cache
 def _tokens(code: str) -> list[str]:
     return [token[0] for token in _TOKEN.finditer(code) if not token["comment"]]

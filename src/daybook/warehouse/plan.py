@@ -42,7 +42,8 @@ def plan(
                 # Part of a late day cannot be rebuilt: its tables would come from different input.
                 needed = with_dependents(models if day in late else stale | tables, models)
                 by_models.setdefault(needed, set()).add(day)
-        if tables and not any(by_models.values()):
+        is_any_gone = ledger.day_columns().keys() - {(m.schema, m.table) for m in models}
+        if (tables or is_any_gone) and not any(by_models.values()):
             # A table needs no day, but its tests need an interval.
             whole = frozenset(
                 each for each in with_dependents(tables, models) if not each.day_column

@@ -1,5 +1,6 @@
 """Which days are wrong, and why."""
 
+import logging
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Literal
 
 from daybook import sql
 from daybook.days import DayRange
+from daybook.errors import DaybookError
 from daybook.raw.changes import arrivals_since, unlanded_files
 from daybook.raw.coverage import coverages
 from daybook.raw.partitions import DayInput, current_inputs
@@ -16,6 +18,8 @@ from daybook.warehouse.ledger import Ledger
 from daybook.warehouse.project import Model, current_models
 from daybook.warehouse.query import reading
 from daybook.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 State = Literal["failed", "missing", "late", "stale", "partial", "empty", "ok"]
 
@@ -58,7 +62,12 @@ class Status:
     @contextmanager
     def of(cls, workspace: Workspace) -> Iterator["Status"]:
         inputs, failed = current_inputs(workspace), failures.failed_days(workspace)
-        models, version = current_models(workspace), versions.published(workspace)
+        version = versions.published(workspace)
+        try:
+            models = current_models(workspace)
+        except DaybookError as error:
+            log.warning("Stale days cannot be told, as %s", error)
+            models = []
         with reading(workspace, version) if version else sql.connect() as db:
             ledger = Ledger(db)
             if not version:
@@ -120,7 +129,11 @@ class Status:
         if unbuilt := [day for day in among("missing") if day < first and day in self.inputs]:
             remedies.append((backfill(unbuilt), "builds the days before the first published one"))
         files = unlanded_files(self.workspace)
-        if files or any(day >= first for day in among("missing", "late", "partial")):
+        if (
+            files
+            or not self.inputs
+            or any(day >= first for day in among("missing", "late", "partial"))
+        ):
             command = "daybook backfill" if first == date.max else "daybook run"
             landing = f"lands {', '.join(files[:3])}{', ...' * bool(files[3:])}" if files else ""
             remedies.append((command, landing or "asks the sources again, and heals"))
