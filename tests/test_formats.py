@@ -243,7 +243,7 @@ def test_a_bad_file_lands_nothing_names_its_cause_and_spares_the_others(shop, co
     shop.drop("good.csv", sales("2026-10-09,9,9"))
     problem = shop.land()
     assert message in problem
-    assert "Nothing from this file was loaded" in problem
+    assert "The whole file was left out" in problem
     assert shop.amounts() == {9: 9}
 
 

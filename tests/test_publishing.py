@@ -1,4 +1,4 @@
-"""Nobody sees a half-built or untested warehouse, and readers and runs never block each other."""
+"""Only tested drafts are published, and readers and runs do not wait for each other."""
 
 import shutil
 import subprocess

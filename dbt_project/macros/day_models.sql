@@ -9,8 +9,8 @@
 
 
 {#
-    dbt's own delete+insert deletes only the keys in the new rows, so a day that a fix has
-    emptied would keep its old ones. This replaces the whole interval.
+    Stock delete+insert removes just the dates that it is about to insert, and so never clears a
+    day that has lost all its rows. This clears the interval.
 #}
 {% macro duckdb__get_incremental_delete_insert_sql(arg_dict) %}
     {% set column = day_column(model.config) %}

@@ -1,6 +1,6 @@
 {# Each metric's one definition, as an aggregate over the lines of fct_sales. #}
 
-{# An order is its store and its id. A line with no id is an order of its own; a return is none. #}
+{# Order ids are unique per store. A line with no id is an order of its own; a return is none. #}
 {% macro count_orders() -%}
     (
         count(distinct (store, order_id)) filter (where not is_return and order_id is not null)

@@ -1,4 +1,4 @@
-"""daybook.toml: its keys, and errors that name the key and the fix."""
+"""daybook.toml: its keys, and what to tell a user who gets one wrong."""
 
 import codecs
 import re

@@ -1,4 +1,4 @@
-"""A workspace: the folder with daybook.toml, dags/, dbt_project/ and data/."""
+"""A workspace, and where its parts are."""
 
 from dataclasses import dataclass
 from functools import cached_property

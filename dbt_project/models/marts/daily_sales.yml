@@ -1,8 +1,8 @@
 models:
   - name: daily_sales
     description: >
-      One row per day and currency. A day known to have no sales has a row of zeros. A day that no
-      sales source has answered for has no row.
+      One row per day and currency. Quiet days are there, with zeros. Days that no sales source has
+      answered for are absent.
     data_tests:
       - one_row_per:
           name: daily_sales_grain

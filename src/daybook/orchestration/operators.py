@@ -74,7 +74,7 @@ class LandSensor(BaseSensorOperator):
 
 
 class BuildOperator(DbtBuildLocalOperator):  # type: ignore[misc]
-    """Cosmos's `dbt build`, on a draft that is published if its tests pass."""
+    """Daybook's build, with Cosmos making the dbt calls."""
 
     def __init__(self, *, workspace: Workspace, **kwargs: Any) -> None:
         project = workspace.dbt_project

@@ -252,7 +252,6 @@ class _FileLanding:
         days = {each.day for each in part.slices} if part else set()
         message = (
             f"{self.landing.shelf.name}/{problem}\n"
-            "Nothing from this file was loaded. Correct it, or move it out of the inbox, "
-            "and run again."
+            "The whole file was left out. Fix it or take it from the inbox, then rerun."
         )
         self.refusals.append(Refusal(name, message, tuple(ranges_of(days or asked))))

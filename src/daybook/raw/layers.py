@@ -53,7 +53,7 @@ class Span:
 
 
 def stack_files(arrivals: Sequence[tuple[FileArrival, Part]]) -> Stacks:
-    """A file saved again replaces its older self on the days that it spans. Other files stay."""
+    """Each save pushes out earlier saves of its name, from its first day to its last."""
     stacks = Stacks()
     spans_by_name: dict[str, dict[int, Span]] = defaultdict(dict)
     for arrival, part in arrivals:
