@@ -132,7 +132,7 @@ def test_a_month_is_backfilled_fixed_and_rolled_back(retail_shop, smtp):
         assert airflow.finished("daily_report")
         assert len(smtp.mails) == 1
 
-    assert "84,711 removed" in shop.cli("diff").out
+    assert "net_sales GBP 1,461,756.25 " in " ".join(shop.cli("diff").out.split())
     assert "would heal 2011-12-01 to 2011-12-09" in shop.cli("rollback").err
     assert shop.tables() == loaded
 
