@@ -8,10 +8,10 @@ demo: $(INSTALLED)
 	@$(BIN)/daybook demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto -m "not slow"
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
 test-slow: $(INSTALLED)
-	$(BIN)/pytest -n auto -m slow
+	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -110,6 +110,7 @@ def test_a_model_without_its_filter_doubles_nothing(shop):
 @pytest.mark.parametrize(
     "config", ["", ", on_schema_change='append_new_columns'", ", full_refresh=true"]
 )
+@pytest.mark.slow
 def test_a_new_column_is_filled_for_every_day_and_cuts_no_history(shop, config):
     model = REVENUE.replace("event_time='sales_date'", f"event_time='sales_date'{config}")
     shop.model("revenue", model)
@@ -211,7 +212,7 @@ def test_a_range_is_one_dbt_call_and_a_new_interval_parses_nothing_again(shop):
     log.write_text("")
     shop.process("backfill", "--from", "2026-10-02")
     text = log.read_text()
-    assert text.count("Finished running") == 1
+    assert text.count(" build` succeeded") == 1
     assert "Nothing changed, skipping partial parsing" in text
     assert "Unable to do partial parsing" not in text
 

@@ -46,6 +46,7 @@ def built_last(shop):
     )
 
 
+@pytest.mark.slow
 def test_november_is_previewed_and_fixed_and_the_months_around_it_stay_stale(retail_shop):
     def by_month():
         days = [

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.harness import DAY_MODEL, ago, october, sales
 
 
@@ -72,6 +74,7 @@ def test_if_healing_fails_the_runs_own_day_is_still_published(shop):
     assert shop.net_sales() == {october(1): 10, october(2): 10}
 
 
+@pytest.mark.slow
 def test_in_the_dag_a_failed_source_makes_the_run_red_and_a_failed_build_is_retried(new_shop, api):
     shop = with_site(new_shop, api)
     daily_files(shop, [october(1)])

@@ -268,6 +268,7 @@ def test_no_secret_is_in_a_log_an_error_or_the_data(site, api, monkeypatch, capl
     assert "s3cr3t" not in "".join([*told, caplog.text])
 
 
+@pytest.mark.slow
 def test_an_airflow_connection_serves_the_dag_and_the_command_line(new_shop, api):
     api.answer = lambda query: [sale(query["start_date"])]
     source = ("[sources.site]", 'type = "http"', 'dataset = "sales"', 'connection = "site"')

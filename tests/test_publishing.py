@@ -85,6 +85,7 @@ def test_a_broken_model_publishes_nothing_and_is_named(shop, query, cause):
         ("marts/daily_store_sales", "group by", "and net_amount > 15 group by", "sales_reconciles"),
     ],
 )
+@pytest.mark.slow
 def test_the_shipped_tests_catch_lost_and_doubled_lines(shop, model, old, new, test):
     shop.edit(f"dbt_project/models/{model}.sql", old, new)
     assert test in shop.cli("backfill", status=1).err
@@ -151,6 +152,7 @@ def test_opening_a_version_for_writing_does_not_stop_a_build(shop):
 
 
 @pytest.mark.parametrize("still_open", [True, False])
+@pytest.mark.slow
 def test_a_version_that_was_written_to_is_reported_kept_and_not_built_upon(shop, still_open):
     before, database = shop.tables(), shop.root / "data" / shop.version()
     database.chmod(0o644)
@@ -189,6 +191,7 @@ def test_every_model_and_column_is_described(shop):
             assert list(node.columns) == [row[0] for row in shop.query(f"describe {node.name}")]
 
 
+@pytest.mark.slow
 def test_the_logic_hash_follows_what_can_change_rows_and_nothing_else(shop):
     def changed_by(name, old, new):
         def hashes():

@@ -44,6 +44,7 @@ def test_the_year_is_right_from_one_manual_run_of_the_dag(retail_shop):
     assert "541,909 rows" in log.out + log.err
 
 
+@pytest.mark.slow
 def test_overlapping_pieces_in_any_order_equal_one_clean_load(retail_shop, new_shop):
     pieces = new_shop()
     pieces.write("daybook.toml", (retail_shop.root / "daybook.toml").read_text())
