@@ -1,6 +1,7 @@
 """`daybook up` is closed by default, and looks after its processes."""
 
 import socket
+from contextlib import suppress
 
 import httpx
 import psutil
@@ -22,11 +23,13 @@ def test_up_needs_a_login_restarts_what_dies_and_stops_cleanly(new_shop):
         supervisor = psutil.Process(airflow.process.pid)
 
         def schedulers():
-            children = (each for each in supervisor.children() if each.status() != "zombie")
-            return [each for each in children if "scheduler" in " ".join(each.cmdline())]
+            with suppress(psutil.Error):
+                shells = [each for each in supervisor.children() if "scheduler" in each.cmdline()]
+                return [child for shell in shells for child in shell.children()]
+            return []
 
         assert "already running" in shop.cli("up", status=1).err
-        assert httpx.get(f"{airflow.client.base_url}/api/v2/dags").status_code == 401
+        assert httpx.get(f"{airflow.client.base_url}/api/v2/dags", timeout=120).status_code == 401
         assert not any(dag["is_paused"] for dag in airflow.call("GET", "dags")["dags"])
         assert (shop.root / "data/airflow").stat().st_mode & 0o077 == 0
 

@@ -28,6 +28,8 @@ _COMPONENTS = {
     "scheduler": ["--skip-serve-logs"],
     "dag-processor": [],
 }
+# A component that is killed leaves its workers behind for good. This ends its process group too.
+_WITH_ITS_WORKERS = ("sh", "-c", 'trap : TERM; "$@"; kill -KILL 0', "sh")
 _PROGRAM = """
 [program:{name}]
 command = {command}
@@ -91,7 +93,8 @@ def _configure(home: Path) -> Path:
     (home / "logs").mkdir(exist_ok=True)
     text = "[supervisord]\nlogfile = logs/supervisor.log\nlogfile_maxbytes = 1MB\numask = 022\n"
     for name, options in _COMPONENTS.items():
-        command = shlex.join([*instance.AIRFLOW, name, *options]).replace("%", "%%")
+        command = shlex.join([*_WITH_ITS_WORKERS, *instance.AIRFLOW, name, *options])
+        command = command.replace("%", "%%")
         text += _PROGRAM.format(name=name, command=command)
     (path := home / "supervisord.conf").write_text(text)
     return path
