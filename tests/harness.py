@@ -82,6 +82,13 @@ class Shop:
     def model(self, name, query):
         return self.write(f"dbt_project/models/marts/{name}.sql", query)
 
+    def keep_marts(self, *names):
+        """A small project builds sooner."""
+        for path in (self.root / "dbt_project/models/marts").iterdir():
+            if path.stem not in names:
+                path.unlink()
+        return self
+
     def drop(self, name, content, *, source="shop", saved=None):
         path = self.write(f"data/inbox/{source}/{name}", content)
         moment = datetime.fromisoformat(saved).timestamp() if saved else next(_saved_times)

@@ -41,13 +41,6 @@ def with_schedule(text, arguments):
     return re.sub(r"    schedule=.*?catchup=False,[^\n]*", f"    {arguments},", text, flags=re.S)
 
 
-def keep_only_fct_sales(shop):
-    """These tests are about which days are built, and a small project builds sooner."""
-    for path in (shop.root / "dbt_project/models/marts").iterdir():
-        if path.stem not in ("fct_sales", "daily_sales"):
-            path.unlink()
-
-
 def announced(airflow, dag):
     """The days of each build that a DAG has published, by its run."""
     events = airflow.call("GET", f"assets/events?source_dag_id={dag}&order_by=timestamp&limit=100")
@@ -144,7 +137,7 @@ def test_a_month_is_backfilled_fixed_and_rolled_back(retail_shop, smtp):
 def test_backfills_and_manual_runs_get_their_days(new_shop, zone, starts_at, first):
     """In Los Angeles the clocks go back in the middle of the backfill."""
     shop = new_shop("wait_hours = 0", timezone=zone, starts_at=starts_at)
-    keep_only_fct_sales(shop)
+    shop.keep_marts("fct_sales", "daily_sales")
     hours = (datetime(2026, 10, 15, tzinfo=UTC) + timedelta(hours=n) for n in range(25 * 24))
     shop.drop("a.csv", sales(*(f"{hour.isoformat()},{n},1" for n, hour in enumerate(hours))))
     yesterday = shop.workspace.calendar.last_ended()
@@ -230,7 +223,7 @@ def test_each_schedule_in_the_docs_builds_its_days(new_shop):
     dags = {name: re.sub(r"\W", "_", name) for name in SCHEDULES}
     for name, arguments in SCHEDULES.items():
         shop = new_shop(timezone=zone, files=False)
-        keep_only_fct_sales(shop)
+        shop.keep_marts("fct_sales", "daily_sales")
         imports = "import pendulum\nfrom airflow.sdk import Asset, DeltaDataIntervalTimetable\n"
         start = f"start = pendulum.parse('{first}', tz=workspace.timezone)"
         text = with_schedule(template, arguments).replace('"daily_sales"', f'"{dags[name]}"')
@@ -259,7 +252,7 @@ def test_each_schedule_in_the_docs_builds_its_days(new_shop):
 
 def test_the_scheduled_run_waits_for_its_file_heals_and_is_reported_once(new_shop, smtp):
     shop = new_shop("wait_hours = 48", "[notify]", f'url = "{smtp.url}"')
-    keep_only_fct_sales(shop)
+    shop.keep_marts("fct_sales", "daily_sales")
     shop.edit(DAG_FILE, "source=name)", "source=name, poke_interval=3)")
     yesterday = shop.workspace.calendar.last_ended()
     shop.drop("old.csv", sales(f"{yesterday - 7 * DAY},1,100"))

@@ -1,11 +1,14 @@
 """Writes that survive a crash, and locks that do not."""
 
+import errno
 import logging
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from daybook.errors import DiskFullError
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +31,33 @@ def replace_file(path: Path, content: bytes) -> None:
     sync([staged])
     staged.replace(path)
     sync([path])
+
+
+def copy_file(source: Path, path: Path) -> None:
+    """The same for a copy, which keeps the permissions."""
+    staged = path.with_name(".copy.new")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged.unlink(missing_ok=True)
+    shutil.copy(source, staged)
+    sync([staged])
+    staged.replace(path)
+    sync([path])
+
+
+def check_space(problem: object) -> None:
+    """DuckDB and dbt tell a full disk from their other errors only by the system's words."""
+    words = [os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)]
+    if isinstance(problem, DiskFullError) or any(each in str(problem) for each in words):
+        raise DiskFullError from None
+
+
+@contextmanager
+def watching_space() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        check_space(error)
+        raise
 
 
 @contextmanager

@@ -24,6 +24,16 @@ class SourceError(DaybookError):
     """A source did not answer. It may the next time."""
 
 
+class DiskFullError(OSError):
+    """No source's fault and no model's, so it is never kept as a refusal or a failed day."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The disk is full. The published warehouse is whole, and nothing that was landed is "
+            "lost.\nFree some space, and run again."
+        )
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest choice, or lists them all if none is near."""
     by_lower_case = {choice.lower(): choice for choice in choices}

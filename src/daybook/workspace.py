@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from daybook import disk
 from daybook.errors import UsageError
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from daybook.days import Calendar
 
 CONFIG_FILE = "daybook.toml"
-# Of the stored data. A release that stores it in another way writes its number to data/format.
+# Of the stored data. A release that stores it in another way raises this, and migrates.
 FORMAT = 1
 
 
@@ -35,13 +36,24 @@ class Workspace:
         )
 
     def _of_known_format(self) -> "Workspace":
-        marker = self.data / "format"
+        marker = self._format_file
         if marker.exists() and (found := marker.read_text().strip()) != str(FORMAT):
             raise UsageError(
                 f"{self.data} is in format {found}, and this Daybook reads format {FORMAT}. "
                 "Nothing was touched. Upgrade Daybook."
             )
         return self
+
+    def mark_format(self) -> None:
+        """Before anything is stored."""
+        if not self._format_file.exists():
+            with disk.locked(self.lock("format")):
+                disk.replace_file(self._format_file, f"{FORMAT}\n".encode())
+                disk.sync([self.data])
+
+    @property
+    def _format_file(self) -> Path:
+        return self.data / "format"
 
     @cached_property
     def config(self) -> "Config":

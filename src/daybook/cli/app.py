@@ -37,9 +37,13 @@ for command in (
     building.backfill,
     building.forget,
     reading.query,
+    history.status,
+    history.diff,
+    history.versions,
+    history.rollback,
+    history.backup,
+    tools.up,
 ):
-    app.command()(command)
-for command in (history.status, history.diff, history.versions, history.rollback, tools.up):
     app.command()(command)
 for command in (tools.airflow, tools.dbt):
     app.command(context_settings=tools.PASS_THROUGH)(command)

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -127,3 +128,18 @@ def rollback(
         )
     else:
         say("The next daily run would heal no day.")
+
+
+def backup(
+    context: typer.Context,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="Best on another disk.")],
+) -> None:
+    """Copy what cannot be made again, and the published version. Runs can go on meanwhile.
+
+    Example: daybook backup /mnt/backups/my-shop
+    """
+    from daybook.backup import back_up
+
+    with progress():
+        copy = back_up(workspace_of(context), directory)
+    say(f"Backed up to {copy.root}. To restore, copy that folder: it is a workspace.")

@@ -56,10 +56,12 @@ class Landing:
     def of(cls, shelf: Shelf, dataset: Dataset) -> Iterator["Landing"]:
         lock = shelf.workspace.lock(f"source-{shelf.name}")
         with (
+            disk.watching_space(),
             disk.locked(lock, waiting_for=f"another landing of {shelf.name}"),
             disk.scratch_folder(shelf.landed / "scratch") as scratch,
             ExitStack() as cleanup,
         ):
+            shelf.workspace.mark_format()
             yield cls(shelf, dataset, scratch, cleanup)
 
     @property

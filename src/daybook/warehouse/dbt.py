@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from daybook import disk
 from daybook.days import ranges_of
 from daybook.errors import DaybookError
 from daybook.workspace import Workspace
@@ -136,6 +137,7 @@ def _invoke(
     # dbt catches everything, also Ctrl-C and Airflow's time-outs.
     if result.exception and not isinstance(result.exception, Exception):
         raise result.exception
+    disk.check_space(result.exception)
     return result
 
 

@@ -50,6 +50,7 @@ def succeeded(results: list[Any]) -> bool:
 
 def check(results: list[Any], draft: Draft) -> None:
     for result in results:
+        disk.check_space(result.message)
         if result.status == "warn":
             log.warning("The test %s warns: %s", result.node.name, result.message)
     if not succeeded(results):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,9 @@ class Run:
     id: str
     backfill: str | None = None
     """The Airflow backfill that it is part of."""
+
+    def __str__(self) -> str:
+        return f"Airflow backfill {self.backfill}" if self.backfill else self.id
 
 
 @dataclass(frozen=True)
@@ -118,9 +122,21 @@ def roll_back(workspace: Workspace, name: str | None) -> tuple[Version, Version]
     return undone, target
 
 
+def copy_version(version: Version, to: Workspace) -> None:
+    """Make it the only version of another workspace, whose writer's lock the caller holds."""
+    there = published(to)
+    if there is None or (there.id, there.seal) != (version.id, version.seal):
+        with disk.scratch_folder(to.data / "draft") as folder:
+            for name in (_RECORD, _DATABASE):
+                shutil.copy(version.folder / name, folder / name)
+            _install(to, folder, version.id)
+    _delete_all_but(to, {version.id})
+
+
 @contextmanager
 def writing(workspace: Workspace) -> Iterator[None]:
-    with disk.locked(workspace.lock("writer"), waiting_for="another build"):
+    with disk.watching_space(), disk.locked(workspace.lock("writer"), waiting_for="another build"):
+        workspace.mark_format()
         yield
 
 
@@ -143,10 +159,15 @@ class Draft:
     def connect(self) -> sql.Connection:
         return sql.connect(self.database, storage_compatibility_version="v1.4.0")
 
+    @cached_property
+    def id(self) -> str:
+        """The one that it will have as a version."""
+        return f"{max((int(each.id) for each in kept(self.workspace)), default=0) + 1:06}"
+
     def publish(self, run: Run, built: str, inputs: dict[date, str]) -> Version:
-        self._compact_if_bloated()
         replaced, earlier = published(self.workspace), kept(self.workspace)
         moment, before, backfill = now().isoformat(timespec="seconds"), None, None
+        self._finish(run, moment)
         if replaced:
             before, backfill = replaced.id, replaced.last_backfill
         if backfill and now() - datetime.fromisoformat(backfill["at"]) > _BACKFILL_PAUSE:
@@ -155,9 +176,9 @@ class Draft:
             before = backfill["before"] if backfill and backfill["id"] == run.backfill else before
             backfill = {"id": run.backfill, "before": before, "at": moment}
         version = Version(
-            folder=self.workspace.data / f"versions/{int(earlier[-1].id) + 1 if earlier else 1:06}",
+            folder=self.workspace.data / "versions" / self.id,
             published_at=moment,
-            run=f"Airflow backfill {run.backfill}" if run.backfill else run.id,
+            run=str(run),
             built=built,
             before=before,
             last_backfill=backfill,
@@ -167,21 +188,21 @@ class Draft:
         record = {key: value for key, value in asdict(version).items() if key != "folder"}
         self.database.with_name(_RECORD).write_text(json.dumps(record, indent=2))
         self.database.chmod(self.database.stat().st_mode & 0o444)
-        disk.sync([self.database, self.database.with_name(_RECORD)])
-
-        version.folder.parent.mkdir(exist_ok=True)
-        shutil.rmtree(version.folder, ignore_errors=True)
-        self.database.parent.rename(version.folder)
-        disk.sync([version.folder, version.folder.parent])
-        _point_at(self.workspace, version)
-        _prune(earlier, version, replaced)
+        _install(self.workspace, self.database.parent, self.id)
+        _prune(self.workspace, earlier, version, replaced)
         return version
 
-    def _compact_if_bloated(self) -> None:
-        """DuckDB reuses the blocks that deleted rows leave, but never gives them back."""
+    def _finish(self, run: Run, moment: str) -> None:
+        """Name the version inside its file, for a reader who wonders which one is open."""
         compact = self.database.with_name("compact.duckdb")
         with self.connect() as db:
+            db.execute(
+                "create or replace table daybook.version as "
+                "select ? as version, cast(? as timestamptz) as published_at, ? as run",
+                [self.id, moment, str(run)],
+            )
             db.execute("checkpoint")
+            # DuckDB reuses the blocks that deleted rows leave, but never gives them back.
             used, free = db.execute(
                 "select used_blocks, free_blocks from pragma_database_size()"
             ).fetchall()[0]
@@ -192,6 +213,17 @@ class Draft:
         compact.replace(self.database)
 
 
+def _install(workspace: Workspace, draft: Path, name: str) -> None:
+    """The link moves last, when all that it leads to would survive a power cut."""
+    folder = workspace.data / "versions" / name
+    disk.sync([draft / _DATABASE, draft / _RECORD])
+    folder.parent.mkdir(exist_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    draft.rename(folder)
+    disk.sync([folder, folder.parent])
+    _point_at(workspace, Version.at(folder))
+
+
 def _point_at(workspace: Workspace, version: Version) -> None:
     link = workspace.warehouse.with_name(".warehouse.new")
     link.unlink(missing_ok=True)
@@ -200,7 +232,9 @@ def _point_at(workspace: Workspace, version: Version) -> None:
     disk.sync([workspace.warehouse])
 
 
-def _prune(earlier: list[Version], newest: Version, replaced: Version | None) -> None:
+def _prune(
+    workspace: Workspace, earlier: list[Version], newest: Version, replaced: Version | None
+) -> None:
     """What was rolled back, and what a killed run never published, goes too."""
     befores = {version.id: version.before for version in earlier}
     keep = [newest.before]
@@ -208,10 +242,16 @@ def _prune(earlier: list[Version], newest: Version, replaced: Version | None) ->
         keep.append(befores.get(keep[-1] or ""))
     # The one just replaced stays for now: a reader may be between the link and the file.
     keep += [replaced.id if replaced else None, (newest.last_backfill or {}).get("before")]
-    for version in earlier:
-        if version.id not in keep and not (version.database.exists() and version.was_written_to()):
-            version.database.unlink(missing_ok=True)
-            shutil.rmtree(version.folder)
+    keep += [each.id for each in earlier if each.database.exists() and each.was_written_to()]
+    _delete_all_but(workspace, {newest.id, *filter(None, keep)})
+
+
+def _delete_all_but(workspace: Workspace, names: set[str]) -> None:
+    for folder in workspace.data.glob("versions/[0-9]*/"):
+        if folder.name not in names:
+            # The record first, so that a kill leaves nothing that looks like a version.
+            (folder / _RECORD).unlink(missing_ok=True)
+            shutil.rmtree(folder)
 
 
 def _seal(database: Path) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 
+from daybook import disk
 from daybook.errors import InputError
 from daybook.raw.mapping import MissingColumnsError
 from daybook.raw.read import archives, delimited, records, text, workbooks
@@ -37,6 +38,7 @@ def find_tables(path: Path, label: str, context: Context, depth: int = 0) -> lis
 
 
 def unreadable(label: str, path: Path, error: Exception) -> InputError:
+    disk.check_space(error)
     reason = str(error).split("\n")[0].replace(str(path), label)
     if records.is_too_large(error):
         return InputError(
@@ -50,7 +52,6 @@ def unreadable(label: str, path: Path, error: Exception) -> InputError:
         return InputError(f"{label} cannot be read with the source's `date_format`, {cause}")
     if isinstance(error, duckdb.OutOfMemoryException):
         return InputError(f"{label} needs too much memory to read. Export it in smaller pieces.")
-    # DuckDB's other errors do not tell a damaged file from, say, a full disk.
     is_damaged = isinstance(error, duckdb.InvalidInputException | zipfile.BadZipFile)
     verdict = "is damaged or cut short" if is_damaged else "cannot be read"
     return InputError(f"{label} {verdict}: {reason}")
