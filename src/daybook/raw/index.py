@@ -70,13 +70,14 @@ class Shelf:
 
     def write_index(self, index: Index, previous: Index) -> None:
         """The one step at which a landing takes effect."""
-        in_use = _files(index)
-        disk.sync(self.landed / name for name in in_use - _files(previous))
+        disk.sync(self.landed / name for name in _files(index) - _files(previous))
         with disk.locked(self.workspace.lock("raw")):
             disk.replace_file(self.landed / "index.json", _codec().dump_json(index))
-            for path in self.landed.glob("*.parquet"):
-                if path.name not in in_use:
-                    path.unlink()
+
+    def delete_unused(self, index: Index) -> None:
+        """What the written index has no use for, also if a killed landing left it."""
+        for name in {path.name for path in self.landed.glob("*.parquet")} - _files(index):
+            (self.landed / name).unlink()
 
 
 def fingerprint(*values: object) -> str:

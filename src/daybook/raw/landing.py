@@ -62,7 +62,9 @@ class Landing:
             ExitStack() as cleanup,
         ):
             shelf.workspace.mark_format()
-            yield cls(shelf, dataset, scratch, cleanup)
+            landing = cls(shelf, dataset, scratch, cleanup)
+            yield landing
+            shelf.delete_unused(landing.index)
 
     @property
     def is_current(self) -> bool:
