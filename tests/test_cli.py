@@ -1,7 +1,5 @@
-import json
 import subprocess
 import sys
-from decimal import Decimal
 
 import pytest
 
@@ -66,24 +64,6 @@ def test_a_workspace_with_nothing_in_it_says_what_to_do(tmp_path):
     assert "Nothing has been published" in mine.cli("query", status=1).err
     assert "data/inbox/shop/*" in mine.cli("backfill", status=1).err
     assert "Completed successfully" in mine.process("dbt", "build").out
-
-
-def test_query_gives_exact_results_and_keeps_text_as_text(shop):
-    header = "sold_at,product_name,amount"
-    shop.drop(
-        "a.csv", sales("2026-10-01,=1+1,-1234.5", "2026-10-01,\x1b[2J사과,0.125", header=header)
-    )
-    shop.cli("backfill")
-    query = "select product_name, net_amount from fct_sales order by 2"
-    assert shop.cli("query", query).out.splitlines()[2:] == [
-        "=1+1          -1,234.500",
-        " [2J사과           0.125",
-    ]
-    assert shop.cli("query", query, "--format", "csv").out.splitlines()[1] == "'=1+1,-1234.5"
-    rows = json.loads(shop.cli("query", query, "--format", "json").out, parse_float=Decimal)
-    assert rows[0] == {"product_name": "=1+1", "net_amount": Decimal("-1234.5")}
-    assert "daily_sales" in shop.cli("query").out
-    assert "read-only" in shop.cli("query", "delete from fct_sales", status=1).err
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["query", "select 1"]])

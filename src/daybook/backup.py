@@ -15,7 +15,7 @@ _NOT_COPIED = ("dbt_project/target", "dbt_project/logs", "dags/__pycache__")
 
 def back_up(workspace: Workspace, destination: Path) -> Workspace:
     """Copies only what the last backup there lacks."""
-    backup = Workspace(destination.resolve() / FOLDER)
+    backup = Workspace(destination.resolve() / FOLDER).of_known_format()
     if any(backup.root.is_relative_to(each) for each in (workspace.dags, workspace.dbt_project)):
         raise UsageError(f"{destination} is itself backed up. Choose a folder outside of it.")
     if backup.root == workspace.root:

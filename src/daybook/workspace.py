@@ -29,13 +29,13 @@ class Workspace:
             raise UsageError(f"{start} does not exist.")
         for folder in (path, *path.parents):
             if (folder / CONFIG_FILE).is_file():
-                return cls(folder)._of_known_format()
+                return cls(folder).of_known_format()
         raise UsageError(
             f"There is no {CONFIG_FILE} in {path} or above it.\n"
             "Name a workspace with `daybook -C DIR ...`, or make one with `daybook init DIR`."
         )
 
-    def _of_known_format(self) -> "Workspace":
+    def of_known_format(self) -> "Workspace":
         marker = self._format_file
         if marker.exists() and (found := marker.read_text().strip()) != str(FORMAT):
             raise UsageError(

@@ -36,7 +36,6 @@ for command in (
     building.run,
     building.backfill,
     building.forget,
-    reading.query,
     history.status,
     history.diff,
     history.versions,
@@ -45,6 +44,8 @@ for command in (
     tools.up,
 ):
     app.command()(command)
+# SQL may begin with a comment, which looks like an option.
+app.command(context_settings={"ignore_unknown_options": True})(reading.query)
 for command in (tools.airflow, tools.dbt):
     app.command(context_settings=tools.PASS_THROUGH)(command)
 

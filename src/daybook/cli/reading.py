@@ -2,11 +2,14 @@
 
 import re
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from daybook.cli.console import say
 from daybook.cli.options import workspace_of
+from daybook.errors import UsageError
 from daybook.report.results import Format, Result, write
 from daybook.workspace import Workspace
 
@@ -14,28 +17,41 @@ from daybook.workspace import Workspace
 def query(
     context: typer.Context,
     sql: Annotated[str | None, typer.Argument(help="Without it, the tables are listed.")] = None,
-    style: Annotated[Format, typer.Option("--format")] = Format.TABLE,
+    style: Annotated[Format | None, typer.Option("--format", help="[default: table]")] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save as .csv, .json, .parquet or .xlsx.")
+    ] = None,
 ) -> None:
     """Query the published warehouse. This never blocks a run, nor waits for one.
 
     Example: daybook query "select * from daily_sales order by sales_date desc limit 7"
     """
-    from daybook.warehouse.query import TABLES
+    if sql and sql.startswith("-") and "\n" not in sql:
+        raise UsageError(f"No such option: {sql}")
+    if output and style and output.suffix.lower() != f".{style}":
+        raise UsageError(f"{output.name} is not a name for --format {style}. Leave that out.")
+    show_query(workspace_of(context), sql, output or style or Format.TABLE)
 
-    show_query(workspace_of(context), sql or TABLES, style)
 
-
-def show_query(workspace: Workspace, sql: str, style: Format = Format.TABLE) -> None:
+def show_query(workspace: Workspace, sql: str | None, to: Format | Path = Format.TABLE) -> None:
     from daybook.sql import insert
-    from daybook.warehouse.query import reading
+    from daybook.warehouse.query import overview, reading
 
-    live = _live_states(workspace) if re.search(r"\bday_states\b", sql, re.IGNORECASE) else None
+    live = _live_states(workspace) if re.search(r"(?i)\bday_states\b", sql or "") else None
     with reading(workspace) as db:
         if live:
             db.execute("create temp table day_states as from daybook.states limit 0")
             insert(db, "day_states", live)
-        if (relation := db.sql(sql)) is not None:
-            write(Result(db, relation), style, sys.stdout)
+        relation = db.sql(sql or overview(db))
+        if isinstance(to, Path):
+            from daybook.report.export import export
+
+            if relation is None:
+                raise UsageError("This statement has no result to save.")
+            export(db, relation, to)
+            say(f"Saved {to}.")
+        elif relation is not None:
+            write(Result(db, relation), to, sys.stdout)
 
 
 def _live_states(workspace: Workspace) -> list[dict[str, str]]:

@@ -1,19 +1,18 @@
 """Reading the published version."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 
 import duckdb
 
 from daybook import sql
-from daybook.errors import DaybookError
+from daybook.errors import DaybookError, suggest
 from daybook.warehouse.versions import Version, current
 from daybook.workspace import Workspace
 
-TABLES = """
-    select if(schema_name = 'main', '', schema_name || '.') || table_name as "table", description
-    from daybook.models order by 1
-"""
+_SHORT_NAME = "if(schema_name = 'main', '', schema_name || '.') || table_name"
 
 
 @contextmanager
@@ -22,6 +21,54 @@ def reading(workspace: Workspace, version: Version | None = None) -> Iterator[sq
     version = version or current(workspace)
     try:
         with sql.connect(version.database, read_only=True) as db:
-            yield db
+            try:
+                yield db
+            except (duckdb.CatalogException, duckdb.BinderException) as error:
+                raise DaybookError(_wrong_name(db, str(error)) or str(error)) from None
     except duckdb.Error as error:
         raise DaybookError(str(error)) from None
+
+
+def overview(db: sql.Connection) -> str:
+    """A query that lists the tables, each with its size and the range of its date column."""
+    models = db.execute(f"""
+        select {_SHORT_NAME}, schema_name, table_name, any_value(description),
+            coalesce(
+                any_value(day_column),
+                arg_min(column_name, column_index) filter (where data_type = 'DATE')
+            )
+        from daybook.models join duckdb_columns() using (schema_name, table_name)
+        group by all
+    """).fetchall()
+    rows = (
+        f"select {sql.literal(name)}, count(*), min({day}), max({day}), {sql.literal(description)} "
+        f"from {sql.identifier(schema, table)}"
+        for name, schema, table, description, column in models
+        for day in [f"cast({sql.identifier(column) if column else 'null'} as date)"]
+    )
+    return f"""
+        from ({" union all ".join(rows)}) as tables("table", rows, first, last, description)
+        order by 1
+    """
+
+
+def _wrong_name(db: sql.Connection, error: str) -> str | None:
+    """DuckDB's own suggestions include its system tables, and leave out other tables' columns."""
+    tables: dict[str, list[str]] = dict(
+        db.execute(f"""
+            select {_SHORT_NAME}, list(lower(column_name)) from duckdb_columns()
+            where not internal group by 1 order by 1
+        """).fetchall()
+    )
+    if table := re.search(r"Table with name (.+) does not exist", error):
+        return f'There is no table "{table[1]}". {suggest(table[1], tables)}'
+    if not (column := re.search(r'(?:Referenced column|a column named) "(.+?)"', error)):
+        return None
+    name, candidates = column[1], re.findall(r'"(.+?)"', error.partition("Candidate bindings")[2])
+    if holders := [table for table, columns in tables.items() if name.lower() in columns]:
+        advice = f"It is in: {', '.join(holders)}."
+    elif get_close_matches(name.lower(), [each.rpartition(".")[2] for each in candidates]):
+        advice = suggest(name, (each.rpartition(".")[2] for each in candidates))
+    else:
+        advice = "`describe TABLE` lists a table's columns, and text goes in 'single quotes'."
+    return f'There is no column "{name}" here. {advice}'
