@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from daybook import scaffold
 from daybook.warehouse.dbt import Dbt
-from tests.harness import Shop
+from tests.harness import Shop, require
 from tests.servers import http_api, smtp_server
 
 settings.register_profile(
@@ -70,8 +70,7 @@ def retail_files():
     """The UCI Online Retail year, one CSV a day. docs/development.md says where it is from."""
     default = Path(__file__).parents[2] / "shared/data/online-retail"
     folder = Path(os.environ.get("DAYBOOK_RETAIL_DATA", default))
-    if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"No retail data in {folder}")
+    require(folder.is_dir(), f"No retail data in {folder}")
     return folder
 
 

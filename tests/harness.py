@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 import duckdb
+import pytest
 
 from daybook.cli.app import main
 from daybook.days import EARLIEST_DAY, DayRange
@@ -30,6 +32,18 @@ DAY_MODEL = """{{ config(materialized='incremental', incremental_strategy='delet
 
 # Files get saved times in the past, in the order in which they were dropped.
 _saved_times = count(int(time.time()) - 7200)
+
+
+def require(condition, otherwise):
+    """What a developer's machine may lack, CI must have."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(otherwise)
+
+
+def recipes(page):
+    """The blocks of a docs page that are marked `<!-- recipe: NAME -->`."""
+    text = (REPOSITORY / "docs" / page).read_text()
+    return dict(re.findall(r"<!-- recipe: (\w+) -->\n```\w+\n(.*?)```", text, re.S))
 
 
 def ago(days):

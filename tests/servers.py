@@ -5,22 +5,23 @@ import email.policy
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx
-import pytest
+import psutil
 from aiosmtpd.controller import Controller
 
-from tests.harness import DAYBOOK
+from tests.harness import DAYBOOK, require
 
 
 def free_port():
@@ -60,8 +61,7 @@ def http_api():
 def postgresql(password):
     """Yields the port of a new server, whose user and database are both `postgres`."""
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
-    if not found[0]:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    require(found[0], "PostgreSQL is not installed")
     programs, port = Path(found[0]).resolve().parent, free_port()
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
 
@@ -115,45 +115,44 @@ def smtp_server():
         controller.stop()
 
 
-def eventually(condition, seconds=180, what="the condition"):
+def eventually(condition, seconds=180, what="the condition", pause=0.5):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Timed out waiting for {what}"
-        time.sleep(0.5)
+        time.sleep(pause)
     return result
 
 
-class Airflow:
-    """`daybook up` for a shop, and its REST API."""
+@contextmanager
+def running(command, log, **options):
+    """A program in a process group of its own, which ends with the block."""
+    with log.open("a") as output:
+        process = subprocess.Popen(
+            command, stdout=output, stderr=output, start_new_session=True, **options
+        )
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
-    def __init__(self, shop, **environment):
-        self.shop, self.port = shop, free_port()
-        self.log = shop.root / "up.log"
-        with self.log.open("w") as log:
-            command = [DAYBOOK, "-C", shop.root, "up", "--port", str(self.port)]
-            settings = os.environ | {"AIRFLOW__CORE__MAX_TASK_RETRY_DELAY": "0"} | environment
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=settings)
-        self.client = httpx.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=120)
 
-    def __enter__(self):
-        try:
-            eventually(
-                lambda: "Airflow is at" in self.log.read_text() or self.process.poll() is not None
-            )
-            assert self.process.poll() is None, self.log.read_text()
-            passwords = json.loads((self.shop.root / "data/airflow/passwords.json").read_text())
-            login = {"username": "admin", "password": passwords["admin"]}
-            token = self.client.post("/auth/token", json=login).json()["access_token"]
-        except BaseException:
-            self.__exit__()
-            raise
+class AirflowApi:
+    def __init__(self, port):
+        self.port = port
+        self.client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120)
+
+    def is_healthy(self):
+        with suppress(httpx.TransportError):
+            return self.call("GET", "monitor/health")["scheduler"]["status"] == "healthy"
+
+    def log_in(self, passwords):
+        self.password = json.loads(passwords.read_text())["admin"]
+        login = {"username": "admin", "password": self.password}
+        token = self.client.post("/auth/token", json=login).json()["access_token"]
         self.client.headers["Authorization"] = f"Bearer {token}"
         return self
-
-    def __exit__(self, *_):
-        self.client.close()
-        self.process.terminate()
-        self.process.wait(90)
 
     def call(self, method, path, **body):
         response = self.client.request(method, f"/api/v2/{path}", json=body or None)
@@ -177,3 +176,43 @@ class Airflow:
     def backfill_is_over(self):
         backfills = self.call("GET", "backfills?dag_id=daily_sales")["backfills"]
         return all(backfill["completed_at"] for backfill in backfills)
+
+
+class Airflow(AirflowApi):
+    """`daybook up` for a shop."""
+
+    def __init__(self, shop, **environment):
+        super().__init__(free_port())
+        self.shop = shop
+        self.log = shop.root / "up.log"
+        with self.log.open("w") as log:
+            command = [DAYBOOK, "-C", shop.root, "up", "--port", str(self.port)]
+            settings = os.environ | {"AIRFLOW__CORE__MAX_TASK_RETRY_DELAY": "0"} | environment
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=settings)
+
+    def __enter__(self):
+        try:
+            eventually(
+                lambda: "Airflow is at" in self.log.read_text() or self.process.poll() is not None
+            )
+            assert self.process.poll() is None, self.log.read_text()
+            return self.log_in(self.shop.root / "data/airflow/passwords.json")
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_):
+        self.client.close()
+        self.process.terminate()
+        self.process.wait(90)
+
+    def processes(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def component(self, name):
+        """None while it is being restarted."""
+        with suppress(psutil.Error):
+            for shell in psutil.Process(self.process.pid).children():
+                if name in shell.cmdline():
+                    return next((each for each in shell.children() if each.name() != "sh"), None)
+        return None

@@ -1,17 +1,14 @@
 """What is stored can be copied while runs go on, rebuilt from less, and opened by later releases."""
 
-import re
 import shutil
 import subprocess
 import threading
 
 import pytest
 
-from tests.harness import DAYBOOK, REPOSITORY, Shop, ago, sales
+from tests.harness import DAYBOOK, Shop, ago, recipes, sales
 
-RECIPE = re.search(
-    r"<!-- recipe: restore -->\n```sh\n(.*?)```", (REPOSITORY / "docs/safety.md").read_text(), re.S
-)[1]
+RECIPE = recipes("safety.md")["restore"]
 
 
 @pytest.fixture

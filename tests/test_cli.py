@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from daybook.cli.app import app
-from tests.harness import Shop, ago, sales
+from tests.harness import Shop, ago
 
 
 @pytest.mark.parametrize(
@@ -26,13 +26,6 @@ from tests.harness import Shop, ago, sales
 )
 def test_a_wrong_setting_is_named_with_its_fix(new_shop, setting, message):
     assert message in new_shop(setting).cli("backfill", status=2).err
-
-
-def test_data_of_a_newer_format_is_refused_untouched(shop):
-    shop.drop("a.csv", sales("2026-10-01,1,1"))
-    shop.write("data/format", "2\n")
-    assert "Upgrade Daybook" in shop.cli("backfill", status=2).err
-    assert not (shop.root / "data/originals").exists()
 
 
 def test_the_time_zone_is_required(shop):

@@ -15,7 +15,7 @@ import pytest
 
 from tests import faults
 from tests.faults import RUN, Trial
-from tests.harness import REPOSITORY
+from tests.harness import REPOSITORY, require
 
 pytestmark = [
     pytest.mark.slow,
@@ -75,8 +75,7 @@ def test_a_power_cut_at_each_sync(trial, tmp_path):
 
 def test_a_full_disk_at_each_size(trial):
     """The disk is a real one: a tmpfs, in a mount namespace of the child's own."""
-    if subprocess.run(["unshare", "-rm", "true"]).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("No user namespaces here")
+    require(subprocess.run(["unshare", "-rm", "true"]).returncode == 0, "No user namespaces here")
     program = f"import pickle, sys, {__name__} as m; m.fill_the_disk(pickle.load(sys.stdin.buffer))"
     command = ["unshare", "-rm", sys.executable, "-c", program]
     subprocess.run(command, input=pickle.dumps(trial), cwd=REPOSITORY, check=True)

@@ -10,13 +10,13 @@ import pendulum
 import pytest
 
 from daybook.days import DayRange
-from tests.harness import REPOSITORY, october, sales
+from tests.harness import REPOSITORY, october, recipes, sales
 from tests.servers import Airflow, eventually
 
 pytestmark = pytest.mark.slow
 
 PAGE = (REPOSITORY / "docs/airflow.md").read_text()
-RECIPES = dict(re.findall(r"<!-- recipe: (\w+) -->\n```\w+\n(.*?)```", PAGE, re.S))
+RECIPES = recipes("airflow.md")
 SCHEDULES = dict(re.findall(r"^\| ([\w :]+) \| `(schedule=.*?)` \|", PAGE, re.M))
 DAG_FILE = "dags/daily_sales.py"
 DAY = timedelta(days=1)

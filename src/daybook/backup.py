@@ -7,7 +7,7 @@ from daybook import disk
 from daybook.errors import UsageError
 from daybook.raw.index import Shelf
 from daybook.warehouse import versions
-from daybook.workspace import CONFIG_FILE, Workspace
+from daybook.workspace import CONFIG_FILE, DOCKER_FILES, Workspace
 
 FOLDER = "daybook-backup"
 _NOT_COPIED = ("dbt_project/target", "dbt_project/logs", "dags/__pycache__")
@@ -73,4 +73,6 @@ def _copy_project(workspace: Workspace, backup: Workspace) -> None:
             if (backup.root / folder.name).exists():
                 (backup.root / folder.name).rename(scratch / "old")
             (scratch / "new").rename(backup.root / folder.name)
-    disk.copy_file(workspace.root / CONFIG_FILE, backup.root / CONFIG_FILE)
+    for name in (*DOCKER_FILES, ".gitignore", CONFIG_FILE):
+        if (workspace.root / name).exists():
+            disk.copy_file(workspace.root / name, backup.root / name)

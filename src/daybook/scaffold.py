@@ -1,5 +1,6 @@
 """Making a new workspace."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -8,19 +9,21 @@ import pendulum
 from daybook.config import check_timezone
 from daybook.errors import UsageError
 from daybook.raw.partitions import lay_out
-from daybook.workspace import CONFIG_FILE, Workspace
+from daybook.workspace import CONFIG_FILE, DOCKER_FILES, Workspace
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries the skeleton. In a checkout, the repository itself is the skeleton.
 SKELETON = _PACKAGE / "skeleton" if (_PACKAGE / "skeleton").exists() else _PACKAGE.parents[1]
 
 _COPIED = ("dags", "dbt_project")
+_DEMO_SERVICE = re.compile(r" *DEMO_.*\n|\n  # The demo.*\n(?:  .*\n)+")
 _NOT_COPIED = shutil.ignore_patterns("__pycache__", ".user.yml", "target", "logs", "dbt_packages")
 _GITIGNORE = """\
 /data/*
 !/data/README.md
 .env
 .venv/
+/package/
 /dbt_project/target/
 /dbt_project/logs/
 /dbt_project/dbt_packages/
@@ -58,8 +61,13 @@ def create(folder: Path, config: str) -> Workspace:
         shutil.copytree(
             SKELETON / name, folder / name, ignore=_NOT_COPIED, copy_function=shutil.copyfile
         )
-    if not (folder / "data/README.md").exists():
-        shutil.copyfile(SKELETON / "data/README.md", folder / "data/README.md")
+    for name in ("data/README.md", *DOCKER_FILES):
+        if not (folder / name).exists():
+            text = (SKELETON / name).read_text("utf-8")
+            text = text if "[sources.demo_site]" in config else _DEMO_SERVICE.sub("", text)
+            (folder / name).write_text(text, "utf-8")
+    if not (folder / ".env").exists():
+        (folder / ".env").touch(mode=0o600)
     with (folder / ".gitignore").open("a") as ignored:
         ignored.write(("\n" if ignored.tell() else "") + _GITIGNORE)
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from daybook.days import Calendar
 
 CONFIG_FILE = "daybook.toml"
+DOCKER_FILES = ("docker-compose.yaml", "Dockerfile", ".dockerignore")
 # Of the stored data. A release that stores it in another way raises this, and migrates.
 FORMAT = 1
 

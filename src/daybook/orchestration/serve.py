@@ -1,11 +1,10 @@
 """`daybook up`: Airflow's components under supervisor, on loopback only."""
 
-import json
 import logging
 import os
-import secrets
 import shlex
 import socket
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -17,19 +16,21 @@ from supervisor import supervisord
 
 from daybook.errors import DaybookError
 from daybook.orchestration import instance
+from daybook.orchestration.instance import AIRFLOW, LOOPBACK
 from daybook.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_HOST = "127.0.0.1"
 _COMPONENTS = {
-    "api-server": [],
+    "api-server": [*AIRFLOW, "api-server"],
     # The log server would listen on every interface, and the logs are on this disk anyway.
-    "scheduler": ["--skip-serve-logs"],
-    "dag-processor": [],
+    "scheduler": [*AIRFLOW, "scheduler", "--skip-serve-logs"],
+    "dag-processor": [*AIRFLOW, "dag-processor"],
+    "tidy": [sys.executable, "-m", "daybook.orchestration.tidy"],
 }
-# A component that is killed leaves its workers behind for good. This ends its process group too.
-_WITH_ITS_WORKERS = ("sh", "-c", 'trap : TERM; "$@"; kill -KILL 0', "sh")
+# A kill must leave no process behind. This ends a component's whole process group when the
+# component has ended, or when its input has, which means that supervisor is gone.
+_AS_ONE = 'exec 3<&0; (read _ <&3; kill -KILL 0) & trap : TERM; "$@"; kill -KILL 0'
 _PROGRAM = """
 [program:{name}]
 command = {command}
@@ -54,14 +55,13 @@ def serve(workspace: Workspace, port: int) -> None:
     with lock:
         _check_free(port)
         instance.prepare(workspace)
-        home, address = instance.home(workspace), f"http://{_HOST}:{port}"
-        passwords = _passwords(home)
+        home, address = instance.home(workspace), f"http://{LOOPBACK}:{port}"
+        passwords = instance.passwords(workspace)
         os.environ.update(instance.environment(workspace))
         os.environ.update(
-            AIRFLOW__API__HOST=_HOST,
+            AIRFLOW__API__HOST=LOOPBACK,
             AIRFLOW__API__PORT=str(port),
             AIRFLOW__CORE__EXECUTION_API_SERVER_URL=f"{address}/execution/",
-            AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE=str(passwords),
         )
         log.info("Starting Airflow. Its logs are in %s", home / "logs")
         threading.Thread(target=_announce, args=(address, passwords), daemon=True).start()
@@ -72,7 +72,7 @@ def serve(workspace: Workspace, port: int) -> None:
 
 def _check_free(port: int) -> None:
     try:
-        socket.create_server((_HOST, port)).close()
+        socket.create_server((LOOPBACK, port)).close()
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         raise DaybookError(
@@ -80,21 +80,11 @@ def _check_free(port: int) -> None:
         ) from None
 
 
-def _passwords(home: Path) -> Path:
-    """Made here, since Airflow would print a password of its own making into its log."""
-    path = home / "passwords.json"
-    if not path.exists():
-        path.touch(mode=0o600)
-        path.write_text(json.dumps({"admin": secrets.token_urlsafe(18)}) + "\n")
-    return path
-
-
 def _configure(home: Path) -> Path:
     (home / "logs").mkdir(exist_ok=True)
     text = "[supervisord]\nlogfile = logs/supervisor.log\nlogfile_maxbytes = 1MB\numask = 022\n"
-    for name, options in _COMPONENTS.items():
-        command = shlex.join([*_WITH_ITS_WORKERS, *instance.AIRFLOW, name, *options])
-        command = command.replace("%", "%%")
+    for name, arguments in _COMPONENTS.items():
+        command = shlex.join(["sh", "-c", _AS_ONE, "sh", *arguments]).replace("%", "%%")
         text += _PROGRAM.format(name=name, command=command)
     (path := home / "supervisord.conf").write_text(text)
     return path
