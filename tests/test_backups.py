@@ -1,4 +1,4 @@
-"""What is stored can be copied while runs go on, rebuilt from less, and opened by later releases."""
+"""What is stored can be copied while runs go on, rebuilt from less, and opened in future."""
 
 import shutil
 import subprocess

@@ -6,6 +6,7 @@ import re
 import shlex
 import socket
 import subprocess
+from contextlib import suppress
 from datetime import timedelta
 
 import httpx
@@ -126,18 +127,25 @@ def test_up_is_closed_stops_cleanly_and_can_be_killed(new_shop, tmp_path):
 @pytest.mark.slow
 def test_twenty_backfills_beside_a_busy_scheduler(twenty_days):
     shop = twenty_days
+    shop.write(
+        "dags/busy.py",
+        "from airflow.sdk import DAG, task\n"
+        "with DAG('busy', schedule='@continuous', max_active_runs=1, is_paused_upon_creation=False):"
+        "\n    task(lambda: None, task_id='busy')()",
+    )
     with Airflow(shop) as airflow:
         scheduler = airflow.component("scheduler")
-        for first in (october(day) for day in range(1, 21, 2)):
-            # A DAG has one backfill at a time, so each is ended by the next.
-            dates = ("--from-date", first, "--to-date", first)
-            shop.process("airflow", "backfill", "create", "--dag-id", "daily_sales", *dates)
-            airflow.call("POST", "dags/daily_sales/dagRuns", logical_date=None)
-            eventually(airflow.backfill_is_over)
-            airflow.call("POST", "backfills", **backfill(first + timedelta(days=1)))
-            airflow.call("POST", "dags/daily_sales/dagRuns", logical_date=None)
-            eventually(airflow.backfill_is_over)
-        assert [run["state"] for run in airflow.finished(kind="backfill")] == ["success"] * 20
+        for number in range(1, 21):
+            if number % 2:
+                dates = ("--from-date", october(number), "--to-date", october(number))
+                shop.process("airflow", "backfill", "create", "--dag-id", "daily_sales", *dates)
+            else:
+                airflow.call("POST", "backfills", **backfill(october(number)))
+            runs = airflow.finished(kind="backfill", count=number)
+            # A DAG has one backfill at a time, and Airflow would close this one only after 30 s.
+            airflow.client.put(f"/api/v2/backfills/{number}/cancel")
+        assert [run["state"] for run in runs] == ["success"] * 20
+        assert len(airflow.runs("busy")) > 20
         assert airflow.component("scheduler") == scheduler
     assert shop.net_sales() == {october(day): day for day in range(1, 21)}
 
@@ -153,11 +161,10 @@ def test_a_backfill_outlives_its_worker_and_its_scheduler_on_postgresql(twenty_d
             def builder():
                 """The task's process, caught while its draft is open."""
                 for process in airflow.processes():
-                    try:
+                    with suppress(psutil.Error):
                         if any("/draft/warehouse" in file.path for file in process.open_files()):
                             return process
-                    except psutil.Error:
-                        continue
+                return None
 
             airflow.finished()
             airflow.call(
