@@ -5,8 +5,9 @@ from datetime import timedelta
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, CronDataIntervalTimetable, Param
 
+from daybook.orchestration.assets import TAG
 from daybook.orchestration.operators import BuildOperator, LandSensor, macros
-from daybook.orchestration.plugin import TAG, TodayFirst
+from daybook.orchestration.plugin import TodayFirst
 from daybook.orchestration.reporting import alert_on_failure
 from daybook.workspace import Workspace
 

@@ -129,8 +129,9 @@ def test_twenty_backfills_beside_a_busy_scheduler(twenty_days):
     shop = twenty_days
     shop.write(
         "dags/busy.py",
-        "from airflow.sdk import DAG, task\n"
-        "with DAG('busy', schedule='@continuous', max_active_runs=1, is_paused_upon_creation=False):"
+        "import pendulum\nfrom airflow.sdk import DAG, task\n"
+        "with DAG('busy', schedule='@continuous', max_active_runs=1, "
+        "start_date=pendulum.datetime(2026, 1, 1), is_paused_upon_creation=False):"
         "\n    task(lambda: None, task_id='busy')()",
     )
     with Airflow(shop) as airflow:

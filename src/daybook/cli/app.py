@@ -36,6 +36,7 @@ for command in (
     building.run,
     building.backfill,
     building.forget,
+    reading.page,
     history.status,
     history.diff,
     history.versions,

@@ -35,13 +35,14 @@ def status(
     workspace.calendar.ended_part(DayRange.single(due))
     with Status.of(workspace) as found:
         state = found.states.get(due, "missing")
+        reasons = found.reasons(only) + found.builds(only) if only else []
         if as_json and only:
-            show(json.dumps([{"date": day, "state": state, "reasons": found.reasons(only)}]))
+            show(json.dumps([{"date": day, "state": state, "reasons": reasons}]))
         elif as_json:
             print(json.dumps([{"date": str(d), "state": s} for d, s in found.states.items()]))
         else:
             if only:
-                show("\n".join([f"{only} is {state}.", *found.reasons(only)]))
+                show("\n".join([f"{only} is {state}.", *reasons]))
             else:
                 Console(highlight=False, soft_wrap=True).print(text.state_calendar(found.states))
             if remedies := found.remedies(only):

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from daybook.cli.console import say
+from daybook import disk
+from daybook.cli.console import progress, say, show
 from daybook.cli.options import workspace_of
 from daybook.errors import UsageError
 from daybook.report.results import Format, Result, write
@@ -31,6 +32,41 @@ def query(
     if output and style and output.suffix.lower() != f".{style}":
         raise UsageError(f"{output.name} is not a name for --format {style}. Leave that out.")
     show_query(workspace_of(context), sql, output or style or Format.TABLE)
+
+
+def page(
+    context: typer.Context,
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="By default in data/reports/. For stdout, write -."),
+    ] = None,
+    dbt_docs: Annotated[
+        bool, typer.Option("--dbt-docs", help="Write dbt's docs and lineage instead.")
+    ] = False,
+) -> None:
+    """Write the sales and every day's state as one HTML file, which needs no network.
+
+    Example: daybook page --output sales.html
+    """
+    from daybook.report.page import page as render_page
+    from daybook.warehouse.project import current_docs
+
+    workspace = workspace_of(context)
+    if output is None:
+        output = workspace.data / "reports" / ("models.html" if dbt_docs else "page.html")
+        output.parent.mkdir(parents=True, exist_ok=True)
+    elif str(output) != "-" and output.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{output} is not a name for a page. End it in .html.")
+    elif not output.parent.is_dir():
+        raise UsageError(f"There is no folder {output.parent}.")
+    with progress():
+        html = current_docs(workspace) if dbt_docs else render_page(workspace).encode()
+    if str(output) == "-":
+        sys.stdout.buffer.write(html)
+    else:
+        with disk.locked(workspace.lock("page")):
+            disk.replace_file(output, html)
+        show(str(output))
 
 
 def show_query(workspace: Workspace, sql: str | None, to: Format | Path = Format.TABLE) -> None:

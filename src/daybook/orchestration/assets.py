@@ -2,6 +2,8 @@
 
 from airflow.sdk import Asset
 
+TAG = "daybook"
+"""Marks the DAGs that build a warehouse."""
 WAREHOUSE = Asset("daybook://warehouse")
 
 

@@ -1,4 +1,4 @@
-"""What only the scheduler can do. Airflow loads this from the package's entry point."""
+"""What Daybook adds to Airflow itself, which loads it from the package's entry point."""
 
 import re
 from datetime import datetime, timedelta
@@ -9,9 +9,10 @@ from airflow.plugins_manager import AirflowPlugin
 from airflow.task.priority_strategy import PriorityWeightStrategy
 
 from daybook.days import now
+from daybook.orchestration import pages
+from daybook.orchestration.assets import TAG
 
 BACKFILL_KEY = "daybook_backfill"
-TAG = "daybook"
 
 
 class TodayFirst(PriorityWeightStrategy):
@@ -35,5 +36,10 @@ class BackfillNamer:
 
 class DaybookPlugin(AirflowPlugin):
     name = "daybook"
-    priority_weight_strategies = [TodayFirst]  # noqa: RUF012
-    listeners = [BackfillNamer()]  # noqa: RUF012
+    priority_weight_strategies = [TodayFirst]
+    listeners = [BackfillNamer()]
+    fastapi_apps = [{"name": "daybook", "app": pages.app, "url_prefix": "/daybook"}]
+    external_views = [
+        {"name": "Sales", "href": "daybook/page", "url_route": "sales", "nav_top_level": True},
+        {"name": "Models", "href": "daybook/models", "url_route": "models", "nav_top_level": True},
+    ]

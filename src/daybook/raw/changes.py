@@ -1,6 +1,9 @@
 """What has happened to the input lately, in words."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date, datetime
+from itertools import accumulate
 
 from daybook.config import FileSource
 from daybook.raw.index import Shelf
@@ -9,23 +12,40 @@ from daybook.sources.files import list_files
 from daybook.workspace import Workspace
 
 
-def arrivals_since(workspace: Workspace, day: date, since: datetime | None) -> list[str]:
-    changes = []
-    for name in workspace.sources:
-        shelf = Shelf(workspace, name)
-        parts = shelf.read_index().parts.values()
-        labels = {f"{each.label}/" for part in parts for each in part.slices if each.day == day}
+class Arrivals:
+    """The journals' entries, by the days that they bear on."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        # A withdrawn file's days are no longer known, so it is kept under None.
+        self._by_day: dict[date | None, list[tuple[datetime, str]]] = defaultdict(list)
+        for name in workspace.sources:
+            self._add(Shelf(workspace, name))
+
+    def since(self, day: date, moment: datetime | None) -> list[str]:
+        entries = sorted(self._by_day[day] + self._by_day[None])
+        return list(dict.fromkeys(what for at, what in entries if not moment or at > moment))
+
+    def _add(self, shelf: Shelf) -> None:
+        days_of = defaultdict(set)
+        for part in shelf.read_index().parts.values():
+            for each in part.slices:
+                # A label may go on to name a sheet, or a file in an archive.
+                for name in accumulate(each.label.split("/"), "{}/{}".format):
+                    days_of[name].add(each.day)
         for entry in Journal(shelf.journal).entries:
-            if since and getattr(entry, "at", since) <= since:
-                continue
+            days: Iterable[date | None]
             match entry:
-                case FileArrival() if any(each.startswith(f"{entry.name}/") for each in labels):
-                    changes.append(f"{name}/{entry.name}")
-                case FetchArrival() if day in entry.days:
-                    changes.append(f"a new answer from {name}")
+                case FileArrival():
+                    days, what = days_of[entry.name], f"{shelf.name}/{entry.name}"
+                case FetchArrival():
+                    days, what = entry.days, f"a new answer from {shelf.name}"
                 case Forget():
-                    changes.append(f"{name}/{entry.name} ({'back' if entry.undo else 'withdrawn'})")
-    return list(dict.fromkeys(changes))
+                    how = "back" if entry.undo else "withdrawn"
+                    days, what = [None], f"{shelf.name}/{entry.name} ({how})"
+                case _:
+                    continue
+            for day in days:
+                self._by_day[day].append((entry.at, what))
 
 
 def unlanded_files(workspace: Workspace) -> list[str]:

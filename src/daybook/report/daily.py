@@ -2,28 +2,24 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from decimal import Decimal
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
-from daybook import disk, sql
+from daybook import disk
+from daybook.days import DayRange
 from daybook.report import notify
+from daybook.report.figures import Marts
+from daybook.report.rankings import PRODUCTS, rank
+from daybook.report.render import render
 from daybook.report.results import Format, Result, write
 from daybook.warehouse import versions
 from daybook.warehouse.query import reading
 from daybook.workspace import Workspace
 
-_FIGURES = {
-    "net_sales": "Net sales",
-    "orders": "Orders",
-    "average_order_value": "Average order",
-    "customers": "Customers",
-    "returns": "Returns",
-}
+_FIGURES = ("net_sales", "orders", "average_order_value", "customers", "returns")
 _TOP_PRODUCTS, _MOVED_DAYS = 5, 20
 
 # Net sales, as text, by "day currency".
@@ -52,23 +48,21 @@ class Report:
 def write_report(workspace: Workspace) -> Report | None:
     """Writes data/reports/<day>.html and .csv. Returns None if there is no day of sales."""
     with disk.locked(workspace.lock("report")), reading(workspace) as db:
-        tables = {name for (name,) in db.execute("show tables").fetchall()}
-        day = "daily_sales" in tables and sql.value(db, "select max(sales_date) from daily_sales")
-        if not day:
+        marts = Marts(db)
+        if not (last_day := marts.last_day(*_FIGURES)):
             return None
-        lacking = sql.value(db, "select lacking from daybook.days where day = ?", [day])
-        report = Report(str(day), is_complete=not lacking)
+        day = last_day.day
+        report = Report(str(day), is_complete=not last_day.lacking)
         report.file(workspace, "html").parent.mkdir(exist_ok=True)
-        html = _template().render(
+        html = render(
+            "daily.html",
             title=report.title,
-            lacking=lacking,
-            week_before=day - timedelta(days=7),
-            currencies=_comparison(db, day),
-            products=_top_products(db, day) if "daily_product_sales" in tables else [],
-            moved=_moved_days(workspace, db, report),
+            last_day=last_day,
+            products=rank(marts, PRODUCTS, [DayRange.single(day)], _TOP_PRODUCTS),
+            moved=_moved_days(workspace, marts, report),
             moved_shown=_MOVED_DAYS,
         )
-        stats = db.sql(f"from daily_sales where sales_date = '{day}' order by currency")
+        stats = db.sql(f"from daily_sales where sales_date = '{day}' order by all")
         write(Result(db, stats), Format.CSV, csv := StringIO())
         disk.replace_file(report.file(workspace, "csv"), csv.getvalue().encode())
         disk.replace_file(report.file(workspace, "html"), html.encode())
@@ -90,39 +84,13 @@ def send_if_overdue(workspace: Workspace) -> None:
             send_report(workspace, report)
 
 
-def _comparison(db: sql.Connection, day: date) -> dict[str, list[tuple[str, Any, Any]]]:
-    """For each currency, each figure on the day and a week before."""
-    found = db.execute("from daily_sales where sales_date in ($day, $day - 7)", {"day": day})
-    names = [column[0] for column in found.description]
-    rows = [dict(zip(names, row, strict=True)) for row in found.fetchall()]
-    by_day = {(row["sales_date"] == day, row["currency"] or ""): row for row in rows}
-    return {
-        currency: [
-            (label, row[name], by_day.get((False, currency), {}).get(name))
-            for name, label in _FIGURES.items()
-            if name in row
-        ]
-        for (is_today, currency), row in sorted(by_day.items())
-        if is_today
-    }
-
-
-def _top_products(db: sql.Connection, day: date) -> list[tuple[Any, ...]]:
-    query = f"""
-        select coalesce(product_name, product_id) as name, currency, net_sales
-        from daily_product_sales where sales_date = ? and name is not null
-        qualify row_number() over (partition by currency order by net_sales desc) <= {_TOP_PRODUCTS}
-        order by currency, net_sales desc
-    """
-    return db.execute(query, [day]).fetchall()
-
-
 def _moved_days(
-    workspace: Workspace, db: sql.Connection, report: Report
+    workspace: Workspace, marts: Marts, report: Report
 ) -> list[tuple[str, Decimal | None, Decimal | None]]:
     """Earlier days whose net sales are not what they were at the previous day's report."""
-    query = "select concat_ws(' ', sales_date, currency), net_sales::varchar from daily_sales"
-    totals: Totals = dict(db.execute(query).fetchall())
+    key_of = f"rtrim(sales_date::date || ' ' || {marts.currency('daily_sales')})"
+    query = f"select {key_of}, net_sales::varchar from daily_sales where net_sales is not null"
+    totals: Totals = dict(marts.db.execute(query).fetchall())
     path = workspace.data / "reports" / "totals.json"
     state: dict[str, Any] = {"day": "", "before": {}, "until": "", "told": {}}
     state |= json.loads(path.read_bytes()) if path.exists() else {}
@@ -147,17 +115,3 @@ def _moved_days(
         (key, total(before, key), total(totals, key)) for key in known if key[:10] < report.day
     ]
     return [(key, old, new) for key, old, new in pairs if old != new]
-
-
-def _template() -> jinja2.Template:
-    def number(value: Decimal | int | None) -> str:
-        return "–" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:,.2f}"
-
-    def change(now: Decimal | None, before: Decimal | None) -> str:
-        return f"{(now - before) / abs(before):+.1%}" if now is not None and before else "–"
-
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("daybook.report"), autoescape=True, trim_blocks=True
-    )
-    environment.filters |= {"number": number, "change": change}
-    return environment.get_template("daily.html")

@@ -101,6 +101,15 @@ class Dbt:
         return list(getattr(result.result, "results", []))
 
 
+def write_docs(workspace: Workspace, folder: Path) -> Path:
+    """dbt's docs and lineage as one file, from the project alone: no database is opened."""
+    flags = [*_project_flags(workspace, "dev", folder), "--write-json"]
+    command = ["docs", "generate", "--static", "--no-compile", "--empty-catalog"]
+    if not (result := _invoke(workspace, command + flags, None)).success:
+        raise DaybookError(f"dbt cannot write its docs:\n{result.exception}")
+    return folder / "static_index.html"
+
+
 def interval(days: Set[date]) -> dict[str, Any]:
     """The vars that make `in_interval` true for exactly these days."""
     ranges = ranges_of(days)
@@ -111,10 +120,10 @@ def interval(days: Set[date]) -> dict[str, Any]:
     )
 
 
-def _project_flags(workspace: Workspace) -> list[str]:
-    project, artifacts = str(workspace.dbt_project), workspace.data / "dbt" / TARGET
+def _project_flags(workspace: Workspace, target: str = TARGET, to: Path | None = None) -> list[str]:
+    project, artifacts = str(workspace.dbt_project), to or workspace.data / "dbt" / target
     return [
-        *("--project-dir", project, "--profiles-dir", project, "--target", TARGET),
+        *("--project-dir", project, "--profiles-dir", project, "--target", target),
         *("--target-path", str(artifacts), "--log-path", str(artifacts)),
         *("--log-level", "none", "--log-level-file", "debug", "--no-use-colors", "--no-write-json"),
         "--no-send-anonymous-usage-stats",

@@ -45,7 +45,7 @@ class TableChange:
     movers: Sequence[Move] = ()
 
 
-def compare(old: Version | None, new: Path) -> list[TableChange]:
+def compare(old: Version | None, new: Path, only: str | None = None) -> list[TableChange]:
     with sql.connect() as db:
         db.execute(f"attach {sql.literal(new)} as new (read_only)")
         if old is None:
@@ -61,7 +61,7 @@ def compare(old: Version | None, new: Path) -> list[TableChange]:
                 n.logic_hash is distinct from o.logic_hash
             from old.daybook.models as o full join new.daybook.models as n using (model) order by 1
         """).fetchall()
-        changes = (_Table(db, *model).change() for model in models)
+        changes = (_Table(db, *model).change() for model in models if only in (None, model[0]))
         return [change for change in changes if change.notes or change.added or change.removed]
 
 

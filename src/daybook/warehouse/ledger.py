@@ -86,18 +86,18 @@ class Ledger:
             if not each.day_column and built.get(each.name) != each.logic_hash
         )
 
-    def builds_of(self, day: date) -> list["Build"]:
-        rows = self._db.execute(
-            """
-            select model, rows, epoch(built_at), run_id, parts
-            from daybook.ledger join daybook.logic using (logic_hash) where day = ? order by model
-            """,
-            [day],
-        ).fetchall()
-        return [
-            Build(model, count, datetime.fromtimestamp(at, UTC), run, json.loads(parts))
-            for model, count, at, run, parts in rows
-        ]
+    def builds(self) -> dict[date, list[Build]]:
+        parts = self._db.execute("select logic_hash, parts from daybook.logic").fetchall()
+        logic = {digest: json.loads(text) for digest, text in parts}
+        rows = self._db.execute("""
+            select day, model, rows, epoch(built_at), run_id, logic_hash
+            from daybook.ledger order by model
+        """).fetchall()
+        builds: dict[date, list[Build]] = {}
+        for day, model, count, at, run, digest in rows:
+            build = Build(model, count, datetime.fromtimestamp(at, UTC), run, logic[digest])
+            builds.setdefault(day, []).append(build)
+        return builds
 
     def record_states(self, states: dict[date, str]) -> None:
         self._db.execute("delete from daybook.states")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from daybook import disk
 from daybook.errors import DaybookError
 from daybook.raw.index import fingerprint
 from daybook.sql import identifier
-from daybook.warehouse.dbt import Dbt
+from daybook.warehouse.dbt import Dbt, write_docs
 from daybook.warehouse.logic import Logic
 from daybook.workspace import Workspace
 
@@ -75,6 +76,17 @@ def current_models(workspace: Workspace) -> list[Model]:
             path, codec.dump_json((fingerprint(files, _environment_stamp(models)), models))
         )
     return models
+
+
+def current_docs(workspace: Workspace) -> bytes:
+    """dbt's docs page, written again only if the project has changed."""
+    folder = workspace.data / "dbt" / "docs"
+    path = folder / f"{fingerprint(_files_stamp(workspace))}.html"
+    with disk.locked(workspace.lock("docs")):
+        if not path.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            write_docs(workspace, folder).rename(path)
+        return path.read_bytes()
 
 
 def with_dependents(some: Iterable[Model], models: Iterable[Model]) -> frozenset[Model]:
