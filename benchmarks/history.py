@@ -9,17 +9,27 @@ from pathlib import Path
 import duckdb
 
 from benchmarks.timing import DAYBOOK, command, in_turn, row, workspace_with
+from daybook.workspace import Workspace
 
 
-def main(scratch: Path) -> None:
+def ten_years(scratch: Path, products: int = 997) -> Workspace:
+    """Published, with 1,000 lines a day."""
     duckdb.execute(f"""
         copy (
             select current_date - cast(n // 1000 + 1 as integer) as sold_at, n // 3 as order_id,
-                n % 5003 as customer_id, n % 997 as product_id, n % 89 + 0.99 as amount
+                n % 5003 as customer_id, n % {products} as product_id,
+                'Product no. ' || product_id as product_name, 'Store ' || n // 3 % 20 as store,
+                n % 89 + 0.99 as amount
             from range(3653 * 1000) as lines (n)
         ) to '{scratch}/sales.csv'
     """)
     workspace = workspace_with(scratch / "shop", f'type = "files"\npath = "{scratch}/sales.csv"')
+    command(DAYBOOK, "-C", workspace.root, "backfill")
+    return workspace
+
+
+def main(scratch: Path) -> None:
+    workspace = ten_years(scratch)
     daybook = partial(command, DAYBOOK, "-C", workspace.root)
     model = workspace.dbt_project / "models/marts/daily_sales.sql"
 
@@ -29,7 +39,6 @@ def main(scratch: Path) -> None:
         )
         return partial(daybook, *arguments)
 
-    daybook("backfill")
     daybook("status")
     importing = partial(command, sys.executable, "-c", "import dbt.cli.main")
     cases: dict[str, Callable[[], Callable[[], int]]] = {

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from daybook import scaffold
 from daybook.warehouse.dbt import Dbt
@@ -78,6 +79,25 @@ def retail_files():
 def retail_shop(shop, retail_files):
     shop.write("daybook.toml", RETAIL_CONFIG.format(folder=retail_files))
     return shop
+
+
+@pytest.fixture
+def tab():
+    """In Chromium, far from the shop's zone. `tab.trouble` has each error and outside request."""
+    require(chromium := shutil.which("chromium"), "Chromium is not installed")
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=chromium).new_page(
+            timezone_id="America/Los_Angeles"
+        )
+        tab.trouble = []
+        tab.on("console", lambda line: line.type == "error" and tab.trouble.append(line.text))
+        tab.on("pageerror", lambda error: tab.trouble.append(error.stack))
+        tab.on("dialog", lambda dialog: tab.trouble.append(dialog.dismiss() or "a dialog"))
+        tab.route(
+            lambda url: not url.startswith(("file:", "http://127.0.0.1:")),
+            lambda route: tab.trouble.append(route.abort() or route.request.url),
+        )
+        yield tab
 
 
 @pytest.fixture

@@ -99,7 +99,16 @@ def test_a_newer_format_is_refused_untouched(shop, tmp_path):
     shop.write("data/format", "2\n")
     before = files()
     for command in (
-        *(["run"], ["backfill"], ["status"], ["query"], ["diff"], ["versions"], ["rollback"]),
+        *(
+            ["run"],
+            ["backfill"],
+            ["status"],
+            ["page"],
+            ["query"],
+            ["diff"],
+            ["versions"],
+            ["rollback"],
+        ),
         *(["forget", "a.csv"], ["backup", tmp_path], ["up"], ["airflow", "info"], ["dbt", "run"]),
     ):
         assert "is in format 2" in shop.cli(*command, status=2).err

@@ -101,6 +101,7 @@ def demo(context: typer.Context) -> None:
     daybook = _own_command() + ("" if is_here else f" -C {shlex.quote(str(workspace.root))}")
     say(
         "\nTry next:\n"
+        f"  {daybook} page\n"
         f"  {daybook} query\n"
         f'  {daybook} query "select * from weekly_sales order by week"\n'
         f"  {daybook} backfill    # after editing a model; it replaces the days\n"

@@ -107,9 +107,10 @@ class Marts:
         if not self.has(table, period, "net_sales"):
             return None
         names = [name for name in (*LABELS, "is_complete") if self.has(table, name)]
-        columns = ", ".join(f"list({_as_text(name)} order by {period})" for name in names)
+        values = [f"{period}::date::varchar", *map(_as_text, names)]
+        columns = ", ".join(f"list({each} order by {period})" for each in values)
         query = f"""
-            select {self.currency(table)}, list({period}::date::varchar order by {period}), {columns}
+            select {self.currency(table)}, {columns}
             from {table} where {period} is not null group by 1
         """
         return {

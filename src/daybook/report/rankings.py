@@ -4,7 +4,7 @@ A ranking cannot be put together from those of single days, and a million produc
 page. So each range that the page offers is ranked here.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from daybook.days import DayRange
@@ -34,30 +34,44 @@ Rankings = dict[str, list[list[tuple[str, str]]]]
 
 def rank(marts: Marts, subject: Subject, ranges: Sequence[DayRange], top: int) -> Rankings:
     """Empty if no row names its subject."""
-    table, key = subject.table, subject.key
-    if not marts.has(table, "sales_date", "net_sales", *subject.columns):
+    if not marts.has(subject.table, "sales_date", "net_sales", *subject.columns):
         return {}
 
-    def ranked(number: int, days: DayRange) -> str:
+    def rows(within: Collection[DayRange]) -> str:
+        start, end = min(days.start for days in within), max(days.end for days in within)
+        return f"""(
+            select sales_date::date as day, {marts.currency(subject.table)} as currency,
+                {subject.key} as key, {subject.name} as name, net_sales
+            from {subject.table}
+            where sales_date >= date '{start}' and sales_date < date '{end}'
+                and {subject.key} is not null
+        )"""
+
+    def ranked(layer: dict[int, DayRange]) -> str:
+        bounds = ", ".join(f"({n}, date '{days.start}', {len(days)})" for n, days in layer.items())
         return f"""
-            select {number} as range, currency, unnest(max_by((key, total), total, {top})) as best
+            select number, currency, unnest(max_by((key, total), total, {top})) as best
             from (
-                select {marts.currency(table)} as currency, {key} as key, sum(net_sales) as total
-                from {table} where {_within(days)} and key is not null group by 1, 2
+                select number, currency, key, sum(net_sales) as total
+                from {rows(layer.values())} join (
+                    select number, start + cast(unnest(range(length)) as integer) as day
+                    from (values {bounds}) as bounds (number, start, length)
+                ) using (day)
+                group by 1, 2, 3
             )
-            group by currency
+            group by 1, 2
         """
 
     found = marts.db.execute(f"""
         with winners as materialized (
-            select range, currency, best[1] as key, best[2] as total
-            from ({" union all ".join(ranked(*each) for each in enumerate(ranges))})
+            select number, currency, best[1] as key, best[2] as total
+            from ({" union all ".join(map(ranked, _layers(ranges)))})
         ),
         names as (
-            select {key} as key, arg_max({subject.name}, sales_date) as name from {table}
-            where {_within(max(ranges, key=len))} and {key} in (select key from winners) group by 1
+            select key, arg_max(name, day) as name
+            from {rows(ranges)} semi join winners using (key) group by 1
         )
-        select currency, range, coalesce(name::varchar, key), total::decimal(38, 6)::varchar
+        select currency, number, coalesce(name::varchar, key), total::decimal(38, 6)::varchar
         from winners join names using (key) order by total desc, key
     """).fetchall()
     rankings: Rankings = {currency: [[] for _ in ranges] for currency in {row[0] for row in found}}
@@ -66,5 +80,11 @@ def rank(marts: Marts, subject: Subject, ranges: Sequence[DayRange], top: int) -
     return rankings
 
 
-def _within(days: DayRange) -> str:
-    return f"sales_date >= date '{days.start}' and sales_date < date '{days.end}'"
+def _layers(ranges: Sequence[DayRange]) -> list[dict[int, DayRange]]:
+    """Ranges that follow each other back in time, as the months do, share a pass over the table."""
+    layers: list[dict[int, DayRange]] = []
+    for number, days in enumerate(ranges):
+        if number == 0 or days.end != ranges[number - 1].start:
+            layers.append({})
+        layers[-1][number] = days
+    return layers

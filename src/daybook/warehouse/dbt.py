@@ -104,9 +104,9 @@ class Dbt:
 def write_docs(workspace: Workspace, folder: Path) -> Path:
     """dbt's docs and lineage as one file, from the project alone: no database is opened."""
     flags = [*_project_flags(workspace, "dev", folder), "--write-json"]
-    command = ["docs", "generate", "--static", "--no-compile", "--empty-catalog"]
-    if not (result := _invoke(workspace, command + flags, None)).success:
-        raise DaybookError(f"dbt cannot write its docs:\n{result.exception}")
+    for command in (["parse"], ["docs", "generate", "--static", "--no-compile", "--empty-catalog"]):
+        if not (result := _invoke(workspace, command + flags, None)).success:
+            raise DaybookError(f"dbt cannot write its docs:\n{result.exception}")
     return folder / "static_index.html"
 
 

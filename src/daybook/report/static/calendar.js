@@ -16,7 +16,7 @@ const stateOn = (day) => verdictOn(day)?.[0];
 const mark = (state) => element("i", { class: `mark ${state}`, "aria-hidden": true }, STATES[state][0]);
 
 let [chosen, lastMonth] = [lastKnown, addMonths(lastKnown, 0)];
-const monthsShown = () => Math.max(1, Math.floor(($("#calendar").clientWidth + 24) / 244));
+const monthsShown = () => Math.max(1, Math.floor(($("#calendar").clientWidth + 24) / 230));
 
 function dayButton(day) {
   const state = stateOn(day);

@@ -1,0 +1,51 @@
+"""The page, for ten years of days and a million products. Usage: python -m benchmarks.page"""
+
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.history import ten_years
+from benchmarks.timing import DAYBOOK, Timing, command, in_turn, row
+
+# From the start of loading, or from a choice, to the frame that shows it.
+_DRAWN = """async (range) => {
+    const start = range ? performance.now() : 0, choice = document.querySelector("#range");
+    if (range) {
+        choice.value = range;
+        choice.dispatchEvent(new Event("change", {bubbles: true}));
+    }
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    return (performance.now() - start) / 1000;
+}"""
+
+
+def main(scratch: Path) -> None:
+    daybook = partial(command, DAYBOOK, "-C", ten_years(scratch, products=1_000_003).root)
+    daybook("run")
+    write = partial(daybook, "page", "--output", page := scratch / "page.html")
+    one_ranking = "select product_id, sum(net_sales) from daily_product_sales group by 1"
+    query = partial(daybook, "query", f"{one_ranking} order by 2 desc limit 10")
+    written, floor = in_turn(lambda: write, lambda: query)
+
+    drawn = {"opened": Timing([]), "all days picked": Timing([])}
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for _ in range(3):
+            (tab := browser.new_page()).goto(page.as_uri())
+            for timing, choice in zip(drawn.values(), ("", "All days"), strict=True):
+                timing.seconds.append(tab.evaluate(_DRAWN, choice))
+
+    row("the page", "takes")
+    row("---", "---")
+    row("written", f"{written}, {written.median / floor.median:.1f} times one ranking by `query`")
+    row("on disk", f"{page.stat().st_size / 1e6:.1f} MB")
+    for name, timing in drawn.items():
+        row(name, timing)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder))
