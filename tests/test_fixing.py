@@ -8,6 +8,7 @@ from itertools import groupby
 import pytest
 
 from daybook.warehouse import versions
+from daybook.warehouse.ledger import Ledger
 from daybook.warehouse.versions import Draft, Run
 from tests.harness import DAY_MODEL, ago, october, sales
 
@@ -232,6 +233,8 @@ def test_a_macro_that_only_a_run_reaches_counts_and_a_reverted_slip_leaves_no_ma
 def test_an_airflow_backfill_is_one_version_whatever_is_published_in_between(shop):
     def publish(backfill=None):
         with Draft.of(shop.workspace, versions.published(shop.workspace)) as draft:
+            with draft.connect() as db:
+                Ledger(db).create()
             return int(draft.publish(Run("run", backfill), "", {}).id)
 
     def kept():

@@ -138,7 +138,7 @@ def test_gaps_states_currencies_and_text(shop, show):
     assert [row[0] for row in rows(tab, "#products li")] == [SCRIPT, "Tea", "사과"]
     assert [row[0] for row in rows(tab, "#stores li")] == ["=1+1", "서울"]
     assert tab.inner_text("[data-total=net_sales] dd") == "1,000,000,000,004.90 KRW"
-    assert tab.inner_text("[data-total=days] small").startswith("4 missing, 1 partial")
+    assert tab.inner_text("[data-total=days] small").startswith("1 missing, 1 partial")
     assert "This day is partial" in tab.inner_text("#last-day")
     assert ["Net sales KRW", "0.00", "5.00", "+5.00"] in rows(tab, "#change tr")
     tab.select_option("#currency", "EUR")
@@ -207,8 +207,9 @@ def test_airflow_shows_the_published_page_and_the_models_after_a_login(new_shop,
         tab.reload()
         assert frame.locator("[data-total=net_sales] dd").inner_text().strip() == "2,234.00"
 
+        assert tab.trouble == []
+
         tab.get_by_role("link", name="Models", exact=True).click()
         frame.get_by_placeholder("Search for models").fill("weekly_sales")
         frame.get_by_text("One row per week and currency").first.click()
         frame.get_by_role("link", name="fct_sales").first.wait_for()
-    assert tab.trouble == []

@@ -51,4 +51,3 @@ const money = numberFormat({ minimumFractionDigits: 2, maximumFractionDigits: 2 
 const count = numberFormat({});
 const compact = numberFormat({ notation: "compact", maximumSignificantDigits: 3 });
 const percent = numberFormat({ style: "percent" });
-const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;

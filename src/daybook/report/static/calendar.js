@@ -87,8 +87,8 @@ function startCalendar() {
   const states = health.days.map((number) => health.verdicts[number][0]);
   const [wrong, state] = [states.filter(isWrong).length, stateOn(health.due)];
   const others = wrong - isWrong(state);
-  const rest = others ? `${counted(others, "other day")} to mend` : "no other day to mend";
-  $("#verdict").append(mark(state), `${shortDay(health.due)} is ${state}`, element("span", { class: "quiet" }, `· ${rest}`));
+  const rest = others ? `${count(others)} ${isWrong(state) ? "more " : ""}to mend` : `nothing ${wrong ? "else " : ""}to mend`;
+  $("#verdict").append(mark(state), `${shortDay(health.due)} ${health.due.slice(0, 4)} is ${state}`, element("span", { class: "quiet" }, `· ${rest}`));
   $("#verdict").onclick = () =>
     chooseDay(wrong ? addDays(health.first, states.findLastIndex(isWrong)) : health.due, { focus: true });
 

@@ -1,6 +1,6 @@
 // Charts, each with the same figures as a table. A null is a gap, and is never drawn as zero.
 
-const MOST_BARS = 130;
+const MOST_BARS = 400;
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 
 function stripes(stroke) {
@@ -15,9 +15,10 @@ function asBars(values, partial, paint) {
   return {
     type: "bar",
     backgroundColor: partial.includes(true) ? partial.map((is) => (is ? striped : paint)) : paint,
-    borderRadius: 2,
+    borderRadius: values.length > 100 ? 0 : 2,
     maxBarThickness: 56,
-    categoryPercentage: 0.92,
+    categoryPercentage: 1,
+    barPercentage: values.length > 130 ? 1 : 0.82,
   };
 }
 
