@@ -28,6 +28,14 @@ unit_price = "UnitPrice"
 customer_id = "CustomerID"
 region = "Country"
 """
+_MEASURE = """
+import os, sys
+to_stderr = [(os.POSIX_SPAWN_DUP2, 2, 1)]
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=to_stderr)
+_, status, usage = os.wait4(child, 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)
+"""
 
 
 @dataclass(frozen=True)
@@ -53,14 +61,20 @@ def in_turn(*rivals: Callable[[], Callable[[], object]], rounds: int = 3) -> lis
     return timings
 
 
-def command(*arguments: object) -> int:
-    """Run a program to its end. Returns its peak memory in MB."""
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen([str(each) for each in arguments], stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {arguments}")
-    return usage.ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
+def command(*arguments: object, cwd: Path | None = None, **settings: str) -> int:
+    """Run a program to its end. Returns the peak memory of its largest process, in MB."""
+    # A child starts out as large as its parent, so a small process in between takes the reading.
+    done = subprocess.run(
+        [sys.executable, "-ISc", _MEASURE, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        raise SystemExit(f"Failed: {arguments}\n{done.stderr[-3000:]}")
+    return int(done.stdout) // (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def workspace_with(folder: Path, source: str) -> Workspace:

@@ -8,24 +8,33 @@
 {% endmacro %}
 
 
+{# A period model names its date column, `week` or `month`, in `meta.period`. #}
+{% macro period_column(node_config) %}
+    {% set period = node_config.meta.get('period') %}
+    {{ return(period if period in ('week', 'month') else none) }}
+{% endmacro %}
+
+
 {#
     Stock delete+insert removes just the dates that it is about to insert, and so never clears a
-    day that has lost all its rows. This clears the interval.
+    day that has lost all its rows. This clears the interval, and for a period model its periods.
 #}
 {% macro duckdb__get_incremental_delete_insert_sql(arg_dict) %}
-    {% set column = day_column(model.config) %}
+    {% set period = period_column(model.config) %}
+    {% set column = period or day_column(model.config) %}
     {% if not column %}
         {{ return(dbt.default__get_incremental_delete_insert_sql(arg_dict)) }}
     {% endif %}
 
     {% set target, batch = arg_dict['target_relation'], arg_dict['temp_relation'] %}
     {% set old, new = arg_dict['dest_columns'], adapter.get_columns_in_relation(batch) %}
+    {% set is_replaced = in_interval(column, period or 'day') %}
     {% if column_types(old) == column_types(new) %}
-        delete from {{ target }} where {{ in_interval(column) }};
-        insert into {{ target }} select * from {{ batch }} where {{ in_interval(column) }}
+        delete from {{ target }} where {{ is_replaced }};
+        insert into {{ target }} select * from {{ batch }} where {{ is_replaced }}
     {% else %}
         create or replace table {{ target }} as
-        {% set other_days = target ~ ' where not ' ~ in_interval(column) %}
+        {% set other_days = target ~ ' where not ' ~ is_replaced %}
         {% if fits_new_types(other_days, old, new) %}
             select {% for each in new %}cast({{ each.quoted }} as {{ each.dtype }}) as {{ each.quoted }}
             {{- ', ' if not loop.last }}{% endfor %}
@@ -63,9 +72,24 @@
                 {{ compiled_code }}
             ) as day_model
             where {{ in_interval(column) }}
+            {#- With its days stored together, a later run skips the blocks of the other days. #}
+            {% if is_over_a_month() %}order by {{ column }}{% endif %}
         {% endset %}
     {% endif %}
-    {{ dbt.duckdb__create_table_as(temporary, relation, compiled_code, language, *varargs, **kwargs) }}
+    {% set is_plain = language == 'sql' and not (config.get('contract').enforced or config.get('sql_header')) %}
+    {% if column and temporary and is_plain %}
+        {#- The batch is only inserted, so a copy of its rows would be wasted. #}
+        create temporary view {{ relation.include(database=false, schema=false) }} as {{ compiled_code }}
+    {% else %}
+        {{ dbt.duckdb__create_table_as(temporary, relation, compiled_code, language, *varargs, **kwargs) }}
+    {% endif %}
+{% endmacro %}
+
+
+{% macro is_over_a_month() %}
+    {% set start, end = var('data_interval_start', none), var('data_interval_end', none) %}
+    {% set day = modules.datetime.date.fromisoformat %}
+    {{ return(not start or (day(end | string) - day(start | string)).days > 31) }}
 {% endmacro %}
 
 

@@ -1,5 +1,8 @@
-{# The filter of a day model: true for the business days that this run builds. #}
-{% macro in_interval(column) -%}
+{#
+    The filter of a day model: true for the business days that this run builds. With a period, it
+    is true for the whole weeks or months that those days are in.
+#}
+{% macro in_interval(column, period='day') -%}
     {#- The vars are read at run time only, so one parse serves every interval. -#}
     {%- set start = var('data_interval_start', none) if execute else none -%}
     {%- set end = var('data_interval_end', none) if execute else none -%}
@@ -12,15 +15,35 @@
             {{ exceptions.raise_compiler_error(
                 'data_interval_end is excluded, so it must be later than data_interval_start.') }}
         {%- endif -%}
-        ({{ column }} >= date '{{ start }}' and {{ column }} < date '{{ end }}'
+        ({{ column }} >= {{ period_floor(start, period) }}
+            and {{ column }} < {{ period_ceiling(end, period) }}
         {#- Gaps let one dbt call rebuild days that lie apart, and leave those between alone. -#}
         {%- for gap_start, gap_end in var('data_interval_gaps', []) %}
             and not (
-                {{ column }} >= date '{{ business_date(gap_start, "data_interval_gaps") }}'
-                and {{ column }} < date '{{ business_date(gap_end, "data_interval_gaps") }}'
+                {{ column }} >= {{ period_ceiling(business_date(gap_start, 'data_interval_gaps'), period) }}
+                and {{ column }} < {{ period_floor(business_date(gap_end, 'data_interval_gaps'), period) }}
             )
         {%- endfor -%}
         )
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro period_floor(day, period) -%}
+    {%- if period == 'day' -%}
+        date '{{ day }}'
+    {%- else -%}
+        cast(date_trunc('{{ period }}', date '{{ day }}') as date)
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro period_ceiling(day, period) -%}
+    {%- if period == 'day' -%}
+        date '{{ day }}'
+    {%- else -%}
+        {%- set length = {'week': "'7' day", 'month': "'1' month"}[period] -%}
+        cast(date_trunc('{{ period }}', date '{{ day }}' - interval '1' day) + interval {{ length }} as date)
     {%- endif -%}
 {%- endmacro %}
 

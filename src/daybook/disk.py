@@ -44,6 +44,16 @@ def copy_file(source: Path, path: Path) -> None:
     sync([path])
 
 
+def clone(source: Path, path: Path) -> None:
+    """A copy that takes no time and no room on file systems that share blocks, as XFS and Btrfs."""
+    if not hasattr(os, "copy_file_range"):
+        shutil.copyfile(source, path)
+        return
+    with source.open("rb") as original, path.open("wb") as copy:
+        while os.copy_file_range(original.fileno(), copy.fileno(), 2**30):
+            pass
+
+
 def check_space(problem: object) -> None:
     """DuckDB and dbt tell a full disk from their other errors only by the system's words."""
     words = [os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)]

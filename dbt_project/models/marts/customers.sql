@@ -1,18 +1,18 @@
-with sales_lines as (
-    select * from {{ ref('fct_sales') }}
+with visits as (
+    select * from {{ ref('daily_customer_sales') }}
     where customer_id is not null
 ),
 
 histories as (
     select
         customer_id,
-        min(sales_date) filter (where not is_return) as first_order_date,
-        max(sales_date) filter (where not is_return) as last_order_date,
-        {{ count_orders() }} as orders,
+        min(sales_date) filter (where orders > 0) as first_order_date,
+        max(sales_date) filter (where orders > 0) as last_order_date,
+        cast(sum(orders) as bigint) as orders,
         max(currency) as currency,
-        sum(net_amount) as net_sales,
+        sum(net_sales) as net_sales,
         min(coalesce(currency, '')) = max(coalesce(currency, '')) as has_one_currency
-    from sales_lines
+    from visits
     group by 1
 )
 

@@ -12,7 +12,8 @@ models:
         description: The day of the first order. NULL if only returns are known.
       - name: last_order_date
         description: The day of the latest order.
-      - {name: orders, description: '{{ doc("orders") }}'}
+      - name: orders
+        description: The sum of the customer's orders of each day.
       - name: currency
         description: The one currency that the customer has paid in. NULL if there are several.
       - name: net_sales
@@ -22,14 +23,14 @@ unit_tests:
   - name: a_customers_currencies_are_not_added_together
     model: customers
     given:
-      - input: ref('fct_sales')
+      - input: ref('daily_customer_sales')
         format: csv
         rows: |
-          sales_date,currency,order_id,customer_id,is_return,net_amount
-          2026-10-01,GBP,1,c1,true,-5
-          2026-10-02,GBP,2,c1,false,20
-          2026-10-01,GBP,3,c2,false,30
-          2026-10-03,EUR,4,c2,false,40
+          sales_date,currency,customer_id,orders,net_sales
+          2026-10-01,GBP,c1,0,-5
+          2026-10-02,GBP,c1,1,20
+          2026-10-01,GBP,c2,1,30
+          2026-10-03,EUR,c2,1,40
     expect:
       rows:
         - {customer_id: c1, first_order_date: 2026-10-02, orders: 1, net_sales: 15}

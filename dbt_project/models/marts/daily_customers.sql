@@ -1,24 +1,41 @@
 with sales_days as (
-    select distinct sales_date from {{ ref('daily_sales') }}
+    select
+        sales_date,
+        count(*) as currencies,
+        max(customers) as customers
+    from {{ ref('daily_sales') }}
+    group by 1
 ),
 
-visits as (
-    select * from {{ ref('daily_customer_sales') }}
+-- One customer may buy in two currencies, so such days are counted again.
+recounted as (
+    select
+        sales_date,
+        {{ count_customers() }} as customers
+    from {{ ref('daily_customer_sales') }}
+    where sales_date in (
+        select sales_date from sales_days
+        where currencies > 1
+    )
+    group by 1
 ),
 
-customers as (
-    select * from {{ ref('customers') }}
+first_orders as (
+    select
+        first_order_date as sales_date,
+        {{ count_customers() }} as new_customers
+    from {{ ref('customers') }}
+    group by 1
 ),
 
 counted as (
     select
         sales_date,
-        {{ count_customers() }} as customers,
-        {{ count_customers() }} filter (where sales_date = first_order_date) as new_customers
+        coalesce(recounted.customers, sales_days.customers) as customers,
+        coalesce(new_customers, 0) as new_customers
     from sales_days
-    left join visits using (sales_date)
-    left join customers using (customer_id)
-    group by 1
+    left join recounted using (sales_date)
+    left join first_orders using (sales_date)
 )
 
 select

@@ -6,9 +6,9 @@ models:
       - one_row_per:
           name: monthly_sales_grain
           arguments: {columns: [month, currency]}
-      - reconciles_with_sales:
+      - reconciles_with_days:
           name: monthly_sales_reconciles
-          arguments: {column: month, period: month}
+          arguments: {period: month}
     columns:
       - name: month
         description: The month's first date.

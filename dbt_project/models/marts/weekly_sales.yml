@@ -6,9 +6,9 @@ models:
       - one_row_per:
           name: weekly_sales_grain
           arguments: {columns: [week, currency]}
-      - reconciles_with_sales:
+      - reconciles_with_days:
           name: weekly_sales_reconciles
-          arguments: {column: week, period: week}
+          arguments: {period: week}
     columns:
       - name: week
         description: The week's Monday.
@@ -30,6 +30,7 @@ models:
 unit_tests:
   - name: a_week_counts_each_order_and_customer_once
     model: weekly_sales
+    overrides: {macros: {is_incremental: false}}
     given:
       - input: ref('fct_sales')
         format: csv

@@ -1,19 +1,48 @@
-with raw_lines as (
-    select * from {{ source('raw', 'sales') }}
+-- Shop exports often give an order's currency, status and address on its first line only.
+-- Finding first lines takes a sort, which only the days with such gaps need.
+with days_with_gaps as (
+    select
+        business_date,
+        source_name
+    from {{ source('raw', 'sales') }}
+    group by 1, 2
+    having
+        count(currency) not in (0, count(*))
+        or count(status) not in (0, count(*))
+        or count(region) not in (0, count(*))
 ),
 
--- Shop exports often give an order's currency, status and address on its first line only.
+numbered_lines as (
+    select
+        business_date,
+        source_name,
+        store,
+        order_id,
+        currency,
+        status,
+        region,
+        row_number() over (
+            partition by business_date, source_name, store, order_id
+            order by source_file, source_row
+        ) as place
+    from {{ source('raw', 'sales') }}
+    inner join days_with_gaps using (business_date, source_name)
+),
+
 with_order_fields as (
     select
-        *,
-        first_value(currency) over order_lines as order_currency,
-        first_value(status) over order_lines as order_status,
-        first_value(region) over order_lines as order_region
-    from raw_lines
-    window order_lines as (
-        partition by business_date, source_name, store, order_id
-        order by source_file, source_row
-    )
+        raw_lines.*,
+        first_lines.currency as order_currency,
+        first_lines.status as order_status,
+        first_lines.region as order_region
+    from {{ source('raw', 'sales') }} as raw_lines
+    left join numbered_lines as first_lines
+        on
+            first_lines.place = 1
+            and raw_lines.business_date = first_lines.business_date
+            and raw_lines.source_name = first_lines.source_name
+            and raw_lines.store is not distinct from first_lines.store
+            and raw_lines.order_id = first_lines.order_id
 ),
 
 with_defaults as (
@@ -26,9 +55,9 @@ with_defaults as (
         product_name,
         category,
         store,
-        coalesce(region, if(order_id is not null, order_region, null)) as region,
-        upper(coalesce(currency, if(order_id is not null, order_currency, null))) as currency,
-        lower(coalesce(status, if(order_id is not null, order_status, null))) as status,
+        coalesce(region, order_region) as region,
+        upper(coalesce(currency, order_currency)) as currency,
+        lower(coalesce(status, order_status)) as status,
         coalesce(quantity, 1) as quantity,
         unit_price,
         coalesce(

@@ -1,19 +1,23 @@
-{# The model's lines and net sales add up to those of fct_sales, for each period and currency. #}
-{% test reconciles_with_sales(model, column='sales_date', period='day') %}
+{# The model's lines and net sales add up to those of fct_sales, for each day and currency. #}
+{% test reconciles_with_sales(model, column='sales_date') %}
 
-with both_sides as (
-    select {{ column }} as first_date, currency, lines, net_sales
-    from {{ model }}
-    {% if period == 'day' %}where {{ in_interval(column) }}{% endif %}
-    union all
-    select cast(date_trunc('{{ period }}', sales_date) as date), currency, -1, -net_amount
+{% set lines %}
+    select sales_date, currency, 1 as lines, net_amount as net_sales
     from {{ ref('fct_sales') }}
-    {% if period == 'day' %}where {{ in_interval('sales_date') }}{% endif %}
-)
+    where {{ in_interval('sales_date') }}
+{% endset %}
+{{ differences(model, column, in_interval(column), lines) }}
 
-select first_date, currency, sum(lines) as extra_lines, sum(net_sales) as extra_net_sales
-from both_sides
-group by 1, 2
-having sum(lines) <> 0 or sum(net_sales) <> 0
+{% endtest %}
+
+
+{# For weeks and months, which are all checked: daily_sales is small, and has had the test above. #}
+{% test reconciles_with_days(model, period) %}
+
+{% set days %}
+    select cast(date_trunc('{{ period }}', sales_date) as date) as sales_date, currency, lines, net_sales
+    from {{ ref('daily_sales') }}
+{% endset %}
+{{ differences(model, period, 'true', days) }}
 
 {% endtest %}

@@ -33,6 +33,8 @@ _DEFAULTS = {
     "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "120",
     "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "10",
     "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
+    # Each task of a run waits this long, at worst, before the scheduler sees that it is due.
+    "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
     # How soon the tasks of a killed scheduler are run again.
     "AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "10",
 }
@@ -40,6 +42,7 @@ _DEFAULTS = {
 _HOOKS = {
     "config/airflow_local_settings.py": "import daybook.orchestration.local_settings\n",
     "plugins/daybook_login.py": "from daybook.orchestration.login import LoginPlugin\n",
+    "plugins/daybook_warm.py": "from daybook.orchestration.warm import WarmPlugin\n",
 }
 
 

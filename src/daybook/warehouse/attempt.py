@@ -50,7 +50,7 @@ class Attempt:
         return set(self._all_days) if self._widened else days_of(self.steps)
 
     def run_dbt(self) -> None:
-        new = self._drop_what_is_gone()
+        new = self._drop_what_cannot_be_kept()
         if self._history - self.steps[0].days:
             self._widen(new)
         for step in self.steps:  # widening may add one
@@ -58,6 +58,8 @@ class Attempt:
         if self._widened:
             names = ", ".join(model.name for model in in_order(self._widened))
             log.info("Building all published days of: %s", names)
+            with self._draft.connect() as db:
+                _drop(db, (model.place for model in self._widened if model.is_period_model))
             failures.check(self._call(self._all_days, self._widened), self._draft)
 
     def record(self, ledger: Ledger, inputs: dict[date, DayInput], run: Run) -> None:
@@ -106,22 +108,20 @@ class Attempt:
         if self._widened and (late := frozenset(self._late - days_of(self.steps))):
             self.steps.append(Step(late, frozenset(self._models)))
 
-    def _drop_what_is_gone(self) -> list[Model]:
-        """Drop the tables of deleted models. Returns the day models that are new as such."""
+    def _drop_what_cannot_be_kept(self) -> list[Model]:
+        """Returns the day models that are new as such."""
+        day_models = [model for model in self._models if model.day_column]
         with self._draft.connect() as db:
-            before = Ledger(db).day_columns()
-            current = {(model.schema, model.table): model for model in self._models}
-            new = {
-                place
-                for place, model in current.items()
-                if model.day_column and before.get(place) != model.day_column
-            }
-            relations = "select table_schema, table_name, table_type from information_schema.tables"
-            for schema, name, kind in db.execute(relations).fetchall():
-                if (schema, name) in new | (before.keys() - current):
-                    kind = "view" if kind == "VIEW" else "table"
-                    db.execute(f"drop {kind} {sql.identifier(schema, name)}")
-        return [current[place] for place in new]
+            ledger = Ledger(db)
+            before = ledger.day_columns()
+            deleted = before.keys() - {model.place for model in self._models}
+            new = [model for model in day_models if before.get(model.place) != model.day_column]
+            outdated = [m for m in ledger.changed_tables(self.built) if m.is_period_model]
+            # Deleting every row would leave the file half empty, and in need of compacting.
+            first = self.steps[0]
+            emptied = first.models.intersection(day_models) if first.days >= self._history else ()
+            _drop(db, [*deleted, *(model.place for model in (*new, *outdated, *emptied))])
+        return new
 
     def _other_days(self, models: Iterable[Model], days: Set[date]) -> dict[Model, object]:
         """Each day model's columns, and its number of rows on the days that are not being built."""
@@ -138,3 +138,10 @@ class Attempt:
                     others = f"{model.relation} where not {among(model.day_column, days)}"
                     found[model] = columns, sql.value(db, f"select count(*) from {others}")
         return found
+
+
+def _drop(db: sql.Connection, places: Iterable[tuple[str, str]]) -> None:
+    relations = "select (table_schema, table_name), table_type from information_schema.tables"
+    kinds = dict(db.execute(relations).fetchall())
+    for place in kinds.keys() & places:
+        db.execute(f"drop {'view' if kinds[place] == 'VIEW' else 'table'} {sql.identifier(*place)}")

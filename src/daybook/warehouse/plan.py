@@ -42,7 +42,7 @@ def plan(
                 # Part of a late day cannot be rebuilt: its tables would come from different input.
                 needed = with_dependents(models if day in late else stale | tables, models)
                 by_models.setdefault(needed, set()).add(day)
-        is_any_gone = ledger.day_columns().keys() - {(m.schema, m.table) for m in models}
+        is_any_gone = ledger.day_columns().keys() - {model.place for model in models}
         if (tables or is_any_gone) and not any(by_models.values()):
             # A table needs no day, but its tests need an interval.
             whole = frozenset(

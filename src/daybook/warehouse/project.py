@@ -1,11 +1,12 @@
 """The user's dbt project, as far as a build must know it. No model is named here."""
 
+import json
 import os
 import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,8 @@ from daybook.workspace import Workspace
 if TYPE_CHECKING:
     from dbt.contracts.graph.manifest import Manifest
 
+_SAVED_MODELS = "dbt/models.json"
+
 
 @dataclass(frozen=True)
 class Model:
@@ -36,6 +39,8 @@ class Model:
     description: str
     day_column: str | None
     """Set for a day model only."""
+    is_period_model: bool
+    """Whether it keeps the weeks or months that a build does not touch."""
     upstream: frozenset[str]
     """The ids of all that it depends on, at any distance."""
     logic: dict[str, str] = field(compare=False)
@@ -44,6 +49,10 @@ class Model:
     @cached_property
     def logic_hash(self) -> str:
         return fingerprint(sorted(self.logic.items()))
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.schema, self.table
 
     @property
     def relation(self) -> str:
@@ -57,25 +66,25 @@ class Project:
 
 
 def read_project(workspace: Workspace, dbt: Dbt) -> Project:
-    manifest = dbt.parse(workspace)
+    files, manifest = _files_stamp(workspace), dbt.parse(workspace)
     settings = yaml.safe_load((workspace.dbt_project / "dbt_project.yml").read_bytes())
-    return Project(manifest, _models(manifest, settings.get("vars") or {}))
+    models = _models(manifest, settings.get("vars") or {})
+    if not dbt.vars:
+        stamp = fingerprint(files, _environment_stamp(models))
+        saved = json.dumps([stamp, list(map(asdict, models))], default=sorted)
+        with disk.locked(workspace.lock("models")):
+            disk.replace_file(workspace.data / _SAVED_MODELS, saved.encode())
+    return Project(manifest, models)
 
 
 def current_models(workspace: Workspace) -> list[Model]:
-    """Without importing dbt, unless the project has changed since the last call."""
-    path, codec = workspace.data / "dbt" / "models.json", TypeAdapter(tuple[str, list[Model]])
-    files = _files_stamp(workspace)
+    """Without importing dbt, unless the project has changed since it was last read."""
     with suppress(FileNotFoundError, ValidationError):
-        stamp, models = codec.validate_json(path.read_bytes())
-        if stamp == fingerprint(files, _environment_stamp(models)):
+        saved = (workspace.data / _SAVED_MODELS).read_bytes()
+        stamp, models = TypeAdapter(tuple[str, list[Model]]).validate_json(saved)
+        if stamp == fingerprint(_files_stamp(workspace), _environment_stamp(models)):
             return models
-    models = read_project(workspace, Dbt()).models
-    with disk.locked(workspace.lock("models")):
-        disk.replace_file(
-            path, codec.dump_json((fingerprint(files, _environment_stamp(models)), models))
-        )
-    return models
+    return read_project(workspace, Dbt()).models
 
 
 def current_docs(workspace: Workspace) -> bytes:
@@ -138,6 +147,7 @@ def _models(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]:
             table=node.alias,
             description=node.description.strip(),
             day_column=_day_column(node.config),
+            is_period_model=_is_period_model(node.config),
             upstream=upstream_of(node.unique_id),
             logic=logic.parts(node.unique_id, upstream_of(node.unique_id)),
         )
@@ -150,6 +160,11 @@ def _day_column(config: Any) -> str | None:
     strategy = getattr(config, "incremental_strategy", None)
     replaces_days = strategy in (None, "default", "delete+insert")
     return config.event_time if config.materialized == "incremental" and replaces_days else None
+
+
+def _is_period_model(config: Any) -> bool:
+    """The same rule as the macro `period_column`."""
+    return config.materialized == "incremental" and config.meta.get("period") in ("week", "month")
 
 
 def _check_safe_to_publish(node: Any, nodes: dict[str, Any], logic: Logic) -> None:

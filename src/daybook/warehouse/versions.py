@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, timedelta
@@ -146,17 +147,29 @@ class Draft:
 
     workspace: Workspace
     database: Path
+    _copied: Future[None]
+    _flushed: Future[None]
 
     @classmethod
     @contextmanager
     def of(cls, workspace: Workspace, base: Version | None) -> Iterator["Draft"]:
         """The caller holds the writer's lock. A draft that is not published is thrown away."""
-        with disk.scratch_folder(workspace.data / "draft") as folder:
+
+        def copy() -> None:
             if base:
-                shutil.copyfile(base.database, folder / _DATABASE)
-            yield cls(workspace, folder / _DATABASE)
+                disk.clone(base.database, folder / _DATABASE)
+
+        # The copy is made, and then flushed, while dbt is imported and parses.
+        with (
+            disk.scratch_folder(workspace.data / "draft") as folder,
+            ThreadPoolExecutor(1) as aside,
+        ):
+            copied = aside.submit(copy)
+            flushed = aside.submit(disk.sync, [folder / _DATABASE] if base else [])
+            yield cls(workspace, folder / _DATABASE, copied, flushed)
 
     def connect(self) -> sql.Connection:
+        self._copied.result()
         return sql.connect(self.database, storage_compatibility_version="v1.4.0")
 
     @cached_property
@@ -167,6 +180,7 @@ class Draft:
     def publish(self, run: Run, built: str, inputs: dict[date, str]) -> Version:
         replaced, earlier = published(self.workspace), kept(self.workspace)
         moment, before, backfill = now().isoformat(timespec="seconds"), None, None
+        self._flushed.result()  # the system reports a failed write only once
         self._finish(run, moment)
         if replaced:
             before, backfill = replaced.id, replaced.last_backfill

@@ -1,0 +1,1 @@
+"""Daybook beside the tools that do the same job."""

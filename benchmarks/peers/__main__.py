@@ -1,0 +1,136 @@
+"""Usage: python -m benchmarks.peers [--rounds N] [commands] [airflow] [history] [large]"""
+
+import argparse
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import duckdb
+
+from benchmarks.peers import schedulers, tools
+from benchmarks.peers.contest import Contender, compare
+from benchmarks.peers.tools import DATABASE
+from benchmarks.peers.workload import DAY, MONTH, Workload
+from daybook import runs
+from daybook.days import ONE_DAY, DayRange
+from tests.harness import Shop
+from tests.servers import Airflow
+
+# Cosmos's default takes many minutes for a month, and the same time for each day.
+_SAMPLE = DayRange(MONTH.end - 3 * ONE_DAY, MONTH.end)
+
+
+def commands(scratch: Path, rounds: int) -> None:
+    load = Workload.landed(scratch / "daybook").with_own_models().published()
+    own = partial(Contender, workload=load, database=load.workspace.warehouse)
+    peers = {
+        "SQLMesh, restating": tools.sqlmesh,
+        "`dbt build` with range vars": tools.dbt,
+        "dbt microbatch": partial(tools.dbt, microbatch=True),
+        "Dagster, single-run backfill": tools.dagster,
+        "plain DuckDB": tools.floor,
+    }
+    folders = {name: scratch / str(number) for number, name in enumerate(peers)}
+    rebuilds = {name: set_up(load, folders[name]) for name, set_up in peers.items()}
+    for title, days in (("a month, cold", MONTH), ("a day, cold", DAY)):
+        contenders = [own("`daybook backfill --no-fetch`", days=days, rebuild=tools.daybook(load))]
+        contenders += [
+            Contender(name, load, folders[name] / DATABASE, days, rebuild)
+            for name, rebuild in rebuilds.items()
+        ]
+        compare(title, contenders, rounds)
+
+    def edit() -> None:
+        model = load.workspace.dbt_project / "models/marts/daily_store_sales.sql"
+        model.write_text(model.read_text().replace("group by", "and true group by"))
+
+    stale = own(
+        "`backfill --stale`",
+        days=MONTH,
+        rebuild=tools.daybook(load, "--stale"),
+        prepare=edit,
+        rebuilds=["daily_store_sales"],
+    )
+    whole = own("the whole month", days=MONTH, rebuild=tools.daybook(load), prepare=edit)
+    compare("after editing one stats model", [stale, whole], rounds)
+
+    def daybook_here(days: DayRange) -> None:
+        runs.Backfill(load.workspace, days.start, days.last).build()
+
+    def floor_here(days: DayRange) -> None:
+        duckdb.connect(plain).execute(tools.floor_script(load, days)).close()
+
+    plain = folders["plain DuckDB"] / DATABASE
+    daybook_here(DAY)
+    warm = [
+        own("Daybook", days=MONTH, rebuild=daybook_here),
+        Contender("plain DuckDB", load, plain, MONTH, floor_here),
+    ]
+    compare("a month, in a warm process", warm, rounds)
+
+
+def airflow(scratch: Path, rounds: int) -> None:
+    load = Workload.landed(scratch / "daybook").with_own_models().published()
+    shop = Shop(load.workspace.root)
+    shop.edit("daybook.toml", 'type = "files"', 'type = "files"\nwait_hours = 0')
+    shop.edit("daybook.toml", "Europe/London", "UTC")
+    with Airflow(shop) as ours, schedulers.cosmos(load, scratch / "dbt") as stock:
+        ours.finished()
+        own = partial(Contender, workload=load, database=load.workspace.warehouse, days=MONTH)
+        peer = partial(Contender, workload=load, database=scratch / "dbt" / DATABASE)
+        contenders = [
+            own("Daybook, 30 runs", rebuild=partial(schedulers.backfill, ours, "daily_sales")),
+            own(
+                "Daybook, one manual run",
+                rebuild=partial(schedulers.manual_run, ours, "daily_sales"),
+            ),
+            peer(
+                "one Cosmos build task, 30 runs",
+                days=MONTH,
+                rebuild=partial(schedulers.backfill, stock, "one_task"),
+            ),
+            peer(
+                f"Cosmos's default, from {len(_SAMPLE)} runs",
+                days=_SAMPLE,
+                rebuild=partial(schedulers.backfill, stock, "default"),
+                times=len(MONTH) // len(_SAMPLE),
+            ),
+        ]
+        compare("a month, under a scheduler", contenders, rounds)
+
+
+def history(scratch: Path, rounds: int) -> None:
+    for models in ("four", "shipped"):
+        contenders = []
+        for days in (300, 30):
+            load = Workload.landed(scratch / f"{models}-{days}", days)
+            load = (load.with_own_models() if models == "four" else load).published()
+            contender = Contender(
+                f"{days} days of history", load, load.workspace.warehouse, DAY, tools.daybook(load)
+            )
+            if models == "shipped":
+                contender.rebuilds = ()  # they have no `built_at`
+            contenders.append(contender)
+        compare(f"a day, with the {models} models", contenders, rounds)
+
+
+def large(scratch: Path, rounds: int) -> None:
+    contenders = []
+    for days in (100, 10):
+        load = Workload.landed(scratch / str(days), days, lines=1_000_000).published()
+        database, rebuild = load.workspace.warehouse, tools.daybook(load)
+        contenders.append(
+            Contender(f"{days} million lines", load, database, load.days, rebuild, rebuilds=())
+        )
+    compare("everything, with the shipped models", contenders, rounds)
+
+
+if __name__ == "__main__":
+    groups = {group.__name__: group for group in (commands, airflow, history, large)}
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("groups", nargs="*", type=groups.__getitem__)
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    for group in options.groups or groups.values():
+        with tempfile.TemporaryDirectory() as folder:
+            group(Path(folder), options.rounds)

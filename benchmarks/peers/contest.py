@@ -1,0 +1,72 @@
+"""Timing contenders in turn, and checking what each has built."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks.peers.workload import MODELS, Workload, check_rebuilt
+from benchmarks.timing import Timing, row
+from daybook.days import DayRange, now
+
+_REPOSITORY = Path(__file__).parents[2]
+QUIET = {
+    "DO_NOT_TRACK": "1",
+    "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",
+    "DAGSTER_DISABLE_TELEMETRY": "1",
+    "AIRFLOW__COSMOS__ENABLE_TELEMETRY": "False",
+}
+
+
+def environment(name: str, *packages: str) -> Path:
+    """A peer's own. Returns the folder of its programs. All have Daybook's version of DuckDB."""
+    folder, uv = _REPOSITORY / ".venv/peers" / name, (sys.executable, "-m", "uv", "--quiet")
+    subprocess.run(
+        [*uv, "venv", "--allow-existing", "--python", sys.executable, folder], check=True
+    )
+    pins = (_REPOSITORY / "constraints.txt").read_text().split()
+    shared = ("duckdb==", "dbt-core==", "dbt-duckdb==", "apache-airflow==", "astronomer-cosmos==")
+    (folder / "pins.txt").write_text("\n".join(pin for pin in pins if pin.startswith(shared)))
+    options = ("--compile-bytecode", "--python", folder, "--constraints", folder / "pins.txt")
+    subprocess.run([*uv, "pip", "install", *options, *packages], check=True)
+    return folder / "bin"
+
+
+@dataclass
+class Contender:
+    name: str
+    workload: Workload
+    database: Path
+    days: DayRange
+    rebuild: Callable[[DayRange], int | None]
+    """Returns its peak memory in MB, if that can be told."""
+    prepare: Callable[[], object] = lambda: None
+    rebuilds: Iterable[str] = tuple(MODELS)
+    totals: Iterable[str] = tuple(MODELS)
+    times: int = 1
+    """What its time is multiplied by, if it does only a part of the work."""
+    timing: Timing = field(default_factory=lambda: Timing([]))
+    peak: int = 0
+
+    def take_turn(self) -> None:
+        self.prepare()
+        since, start = now(), time.perf_counter()
+        self.peak = max(self.peak, self.rebuild(self.days) or 0)
+        self.timing.seconds.append((time.perf_counter() - start) * self.times)
+        check_rebuilt(self.database, self.days, since, self.rebuilds)
+        self.workload.check_totals(self.database, self.totals)
+
+
+def compare(title: str, contenders: list[Contender], rounds: int) -> None:
+    """The first is the one that the ratios are for."""
+    for _ in range(rounds):
+        for contender in contenders:
+            contender.take_turn()
+    print()
+    row(title, "time", "peak memory", "the first, as a share of it")
+    row(*["---"] * 4)
+    for each in contenders:
+        share = contenders[0].timing.median / each.timing.median
+        row(each.name, each.timing, f"{each.peak:,} MB" if each.peak else "", f"{share:.2f}")

@@ -1,0 +1,95 @@
+"""Daybook and stock Cosmos, each under a real scheduler. Times run from the REST call to the end."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from benchmarks.peers.contest import QUIET, environment
+from benchmarks.peers.tools import DBT, dbt
+from benchmarks.peers.workload import Workload, write
+from benchmarks.timing import command
+from daybook.days import DayRange
+from tests.servers import AirflowApi, eventually, free_port, running
+
+_DAGS = """
+from airflow.sdk import DAG, CronDataIntervalTimetable
+from cosmos import DbtBuildLocalOperator, DbtDag, ProfileConfig, ProjectConfig
+
+project = {project!r}
+profile = ProfileConfig("shop", "prod", profiles_yml_filepath=project + "/profiles.yml")
+daily = dict(schedule=CronDataIntervalTimetable("0 0 * * *", "UTC"), is_paused_upon_creation=False)
+# DuckDB has one writer, so tasks take turns in a pool of one slot.
+task = dict(
+    pool="duckdb",
+    install_deps=False,
+    vars={{"start": "{{{{ data_interval_start | ds }}}}", "end": "{{{{ data_interval_end | ds }}}}"}},
+)
+
+default = DbtDag(
+    dag_id="default",
+    project_config=ProjectConfig(project, manifest_path=project + "/target/manifest.json"),
+    profile_config=profile,
+    operator_args=task,
+    **daily,
+)
+with DAG("one_task", **daily):
+    DbtBuildLocalOperator(task_id="build", project_dir=project, profile_config=profile, **task)
+"""
+
+
+@contextmanager
+def cosmos(workload: Workload, folder: Path) -> Iterator[AirflowApi]:
+    programs = environment("cosmos", "apache-airflow", "astronomer-cosmos", *DBT)
+    dbt(workload, folder)
+    home = write(folder.with_name("airflow"), {"dags/dags.py": _DAGS.format(project=str(folder))})
+    api = AirflowApi(free_port())
+    settings = QUIET | {
+        "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+        "AIRFLOW_HOME": str(home),
+        "AIRFLOW__API__HOST": "127.0.0.1",
+        "AIRFLOW__API__PORT": str(api.port),
+        "AIRFLOW__API__BASE_URL": str(api.client.base_url),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+        "AIRFLOW__CORE__PARALLELISM": "4",
+        # As in Daybook's, so that parsing does not take time from the other's turn.
+        "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "120",
+    }
+    command(programs / "airflow", "db", "migrate", cwd=home, **settings)
+    command(programs / "airflow", "pools", "set", "duckdb", 1, "", cwd=home, **settings)
+    with ExitStack() as stack:
+        for component in (["api-server"], ["scheduler", "--skip-serve-logs"], ["dag-processor"]):
+            program = [programs / "airflow", *component]
+            stack.enter_context(running(program, home / "log", env=os.environ | settings))
+        eventually(api.is_healthy)
+        api.log_in(home / "simple_auth_manager_passwords.json.generated")
+        eventually(lambda: api.call("GET", "dags")["total_entries"] == 2)
+        for dag in ("default", "one_task"):
+            api.finished(dag)
+        yield api
+
+
+def backfill(api: AirflowApi, dag: str, days: DayRange) -> None:
+    span = {"from_date": f"{days.start}T00:00:00", "to_date": f"{days.last}T23:59:59"}
+    made = api.call("POST", "backfills", dag_id=dag, reprocess_behavior="completed", **span)
+    _wait(api, dag)
+    # Airflow would close it only at its next half minute.
+    api.client.put(f"/api/v2/backfills/{made['id']}/cancel")
+
+
+def manual_run(api: AirflowApi, dag: str, days: DayRange) -> None:
+    params = {"start": str(days.start), "end": str(days.last)}
+    api.call("POST", f"dags/{dag}/dagRuns", logical_date=None, conf=params)
+    _wait(api, dag)
+
+
+def _wait(api: AirflowApi, dag: str) -> None:
+    def count(states: str) -> int:
+        return int(api.call("GET", f"dags/{dag}/dagRuns?limit=1&{states}")["total_entries"])
+
+    while count("state=queued&state=running"):
+        time.sleep(0.3)
+    if count("state=failed"):
+        raise SystemExit(f"A run of {dag} failed: {json.dumps(api.runs(dag)[-1])}")

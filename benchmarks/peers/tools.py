@@ -1,0 +1,154 @@
+"""Each command-line peer, set up as its docs advise. All start with the whole workload built."""
+
+import json
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from benchmarks.peers.contest import QUIET, environment
+from benchmarks.peers.workload import MODELS, MONEY, Workload, model_sql, write, write_dbt_models
+from benchmarks.timing import DAYBOOK, command
+from daybook.days import DayRange
+
+Rebuild = Callable[[DayRange], int | None]
+DATABASE = "warehouse.duckdb"
+DBT = ("dbt-core", "dbt-duckdb")
+
+
+def daybook(workload: Workload, *options: str) -> Rebuild:
+    def rebuild(days: DayRange) -> int:
+        span = ("--from", days.start, "--to", days.last)
+        root = workload.workspace.root
+        return command(DAYBOOK, "-C", root, "backfill", "--no-fetch", *span, *options)
+
+    return rebuild
+
+
+def floor_script(workload: Workload, days: DayRange) -> str:
+    within = f"{{0}} >= '{days.start}' and {{0}} < '{days.end}'".format
+    return "".join(
+        f"""
+        create table if not exists {name} as {query} limit 0;
+        begin;
+        delete from {name} where {within("sales_date")};
+        insert into {name} {query};
+        commit;
+        select error('NULL') from {name} where {within("sales_date")} and {MONEY[name]} is null;
+        """
+        for name in MODELS
+        for query in [model_sql(name, workload.raw, "fct_sales", within)]
+    )
+
+
+def floor(workload: Workload, folder: Path) -> Rebuild:
+    program = "import duckdb, sys; duckdb.connect(sys.argv[1]).execute(sys.argv[2]).close()"
+    folder.mkdir()
+
+    def rebuild(days: DayRange) -> int:
+        script = floor_script(workload, days)
+        return command(sys.executable, "-c", program, folder / DATABASE, script)
+
+    rebuild(workload.days)
+    return rebuild
+
+
+def sqlmesh(workload: Workload, folder: Path) -> Rebuild:
+    files = {
+        f"models/{name}.sql": f"""
+            MODEL (name main.{name}, kind INCREMENTAL_BY_TIME_RANGE (time_column sales_date),
+                start '{workload.days.start}', end '{workload.days.last}',
+                audits (not_null(columns := ({column}))));
+        """
+        + model_sql(
+            name, workload.raw, "main.fct_sales", "{} between @start_date and @end_date".format
+        )
+        for name, column in MONEY.items()
+    }
+    connection = {"type": "duckdb", "database": str(folder / DATABASE)}
+    settings = {
+        "gateways": {"local": {"connection": connection}},
+        "model_defaults": {"dialect": "duckdb"},
+    }
+    write(folder, files | {"config.yaml": json.dumps(settings)})
+    program = environment("sqlmesh", "sqlmesh==0.236.*") / "sqlmesh"
+    plan = partial(command, program, "plan", "--auto-apply", "--no-prompts", cwd=folder, **QUIET)
+    plan()
+    return lambda days: plan(
+        "--restate-model", "main.fct_sales", "--start", days.start, "--end", days.last
+    )
+
+
+def dbt_project(workload: Workload, folder: Path, *, microbatch: bool = False) -> Path:
+    output = {"type": "duckdb", "path": str(folder / DATABASE), "threads": 2}
+    config = {"event_time": "business_date", "meta": {"external_location": workload.raw}}
+    files = {
+        "dbt_project.yml": {"name": "shop", "profile": "shop"},
+        "profiles.yml": {"shop": {"target": "prod", "outputs": {"prod": output}}},
+        "models/raw.yml": {
+            "sources": [{"name": "raw", "tables": [{"name": "sales", "config": config}]}]
+        },
+    }
+    write(folder, {name: json.dumps(content) for name, content in files.items()})
+    if microbatch:
+        strategy = f"'microbatch', batch_size='day', begin='{workload.days.start}'"
+        return write_dbt_models(folder, f"incremental_strategy={strategy}", lambda _: "true")
+    start, end = ("'{{ var('" + name + "', '2000-01-01') }}'" for name in ("start", "end"))
+    return write_dbt_models(
+        folder,
+        "incremental_strategy='delete+insert', unique_key='sales_date'",
+        lambda column: f"{column} >= {start} and {column} < {end}",
+    )
+
+
+def dbt(workload: Workload, folder: Path, *, microbatch: bool = False) -> Rebuild:
+    project = dbt_project(workload, folder, microbatch=microbatch)
+    build = partial(command, environment("dbt", *DBT) / "dbt", "build", cwd=project, **QUIET)
+
+    def rebuild(days: DayRange) -> int:
+        if microbatch:
+            return build("--event-time-start", days.start, "--event-time-end", days.end)
+        return build("--vars", json.dumps({"start": str(days.start), "end": str(days.end)}))
+
+    rebuild(workload.days)
+    return rebuild
+
+
+_DAGSTER = """
+import json
+import dagster
+from dagster_dbt import DbtCliResource, dbt_assets
+
+@dbt_assets(
+    manifest="manifest.json",
+    partitions_def=dagster.DailyPartitionsDefinition("{start}"),
+    backfill_policy=dagster.BackfillPolicy.single_run(),
+)
+def models(context: dagster.AssetExecutionContext, dbt: DbtCliResource):
+    window = context.partition_time_window
+    days = {{"start": str(window.start.date()), "end": str(window.end.date())}}
+    yield from dbt.cli(["build", "--vars", json.dumps(days)], context=context).stream()
+
+resources = {{"dbt": DbtCliResource(project_dir=".", dbt_executable="{dbt}")}}
+definitions = dagster.Definitions(assets=[models], resources=resources)
+"""
+
+
+def dagster(workload: Workload, folder: Path) -> Rebuild:
+    programs = environment("dagster", "dagster==1.13.*", "dagster-dbt", *DBT)
+    dbt(workload, folder)
+    (folder / "target/manifest.json").rename(folder / "manifest.json")
+    definitions = _DAGSTER.format(start=workload.days.start, dbt=programs / "dbt")
+    write(folder, {"defs.py": definitions, "home/dagster.yaml": "telemetry: {enabled: false}"})
+
+    def rebuild(days: DayRange) -> int:
+        return command(
+            *(programs / "dagster", "asset", "materialize", "-f", "defs.py", "--select", "*"),
+            *("--partition-range", f"{days.start}...{days.last}"),
+            cwd=folder,
+            DAGSTER_HOME=str(folder / "home"),
+            **QUIET,
+        )
+
+    rebuild(workload.days)  # the first run makes Dagster's own databases
+    return rebuild
