@@ -211,10 +211,42 @@ def test_a_range_is_one_dbt_call_and_a_new_interval_parses_nothing_again(shop):
     log = shop.root / "data/dbt/draft/dbt.log"
     log.write_text("")
     shop.process("backfill", "--from", "2026-10-02")
-    text = log.read_text()
-    assert text.count(" build` succeeded") == 1
-    assert "Nothing changed, skipping partial parsing" in text
-    assert "Unable to do partial parsing" not in text
+    assert log.read_text().count("Running with dbt") == 1
+
+
+def test_the_project_is_parsed_again_when_a_variable_that_it_reads_changes(shop, monkeypatch):
+    shop.keep_marts("fct_sales")
+    shop.model("one", "{{ config(alias=env_var('ONE')) }} select 1")
+    shop.model("two", "select 2")
+    with (shop.root / "dbt_project/dbt_project.yml").open("a") as settings:
+        settings.write("""      two: {+alias: "{{ env_var('TWO') }}"}\n""")
+    for one, two in ("ab", "cb", "cd"):
+        monkeypatch.setenv("ONE", one)
+        monkeypatch.setenv("TWO", two)
+        shop.cli("backfill")
+        assert shop.query("show tables") == sorted([(one,), (two,), ("fct_sales",)])
+
+
+def test_weeks_and_months_are_kept_unless_a_run_touches_them_or_their_logic_changes(shop):
+    shop.keep_marts("fct_sales", "daily_sales", "weekly_sales", "monthly_sales")
+    shop.drop("b.csv", sales("2026-09-27,4,1", "2026-09-28,5,2", "2026-10-12,6,4"))
+    shop.cli("backfill")
+    macro = "dbt_project/macros/sales_by_period.sql"
+    shop.edit(macro, "summaries.*,", "summaries.*, epoch_ms(now()) as built_at,")
+    shop.cli("backfill", "--stale")
+    weeks = [at for (at,) in shop.query("select built_at from weekly_sales")]
+    assert len(weeks) == 4
+
+    shop.drop("c.csv", sales("2026-09-27,7,100"))
+    shop.cli("run", "2026-10-12")  # and heals a Sunday in September
+    query = "select net_sales, built_at from weekly_sales order by week"
+    assert [(net, at in weeks) for net, at in shop.query(query)] == [
+        *((101, False), (62, True), (0, True), (4, False))
+    ]
+    shop.cli("forget", "b.csv")
+    shop.cli("forget", "c.csv")
+    assert shop.query("select month, net_sales from monthly_sales") == [(october(1), 60)]
+    assert shop.query("select day(week), net_sales from weekly_sales") == [(28, 60)]
 
 
 @pytest.mark.parametrize(

@@ -233,8 +233,7 @@ def test_a_macro_that_only_a_run_reaches_counts_and_a_reverted_slip_leaves_no_ma
 def test_an_airflow_backfill_is_one_version_whatever_is_published_in_between(shop):
     def publish(backfill=None):
         with Draft.of(shop.workspace, versions.published(shop.workspace)) as draft:
-            with draft.connect() as db:
-                Ledger(db).create()
+            Ledger(draft.db).create()
             return int(draft.publish(Run("run", backfill), "", {}).id)
 
     def kept():

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 from daybook.warehouse.dbt import Dbt
-from daybook.warehouse.project import read_project
+from daybook.warehouse.parsed import read_project
 from tests.conftest import RETAIL_CONFIG
 from tests.harness import DAYBOOK, Shop, sales
 

@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +24,7 @@ _SAMPLE = DayRange(MONTH.end - 3 * ONE_DAY, MONTH.end)
 def commands(scratch: Path, rounds: int) -> None:
     load = Workload.landed(scratch / "daybook").with_own_models().published()
     own = partial(Contender, workload=load, database=load.workspace.warehouse)
-    peers = {
+    peers: dict[str, Callable[[Workload, Path], tools.Rebuild]] = {
         "SQLMesh, restating": tools.sqlmesh,
         "`dbt build` with range vars": tools.dbt,
         "dbt microbatch": partial(tools.dbt, microbatch=True),

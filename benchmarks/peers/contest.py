@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.peers.workload import MODELS, Workload, check_rebuilt
@@ -12,6 +13,7 @@ from benchmarks.timing import Timing, row
 from daybook.days import DayRange, now
 
 _REPOSITORY = Path(__file__).parents[2]
+_SHARED = ("duckdb", "dbt-core", "dbt-duckdb", "apache-airflow", "astronomer-cosmos")
 QUIET = {
     "DO_NOT_TRACK": "1",
     "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",
@@ -21,16 +23,11 @@ QUIET = {
 
 
 def environment(name: str, *packages: str) -> Path:
-    """A peer's own. Returns the folder of its programs. All have Daybook's version of DuckDB."""
+    """A peer's own. Returns its programs' folder. What Daybook has too is at Daybook's version."""
     folder, uv = _REPOSITORY / ".venv/peers" / name, (sys.executable, "-m", "uv", "--quiet")
-    subprocess.run(
-        [*uv, "venv", "--allow-existing", "--python", sys.executable, folder], check=True
-    )
-    pins = (_REPOSITORY / "constraints.txt").read_text().split()
-    shared = ("duckdb==", "dbt-core==", "dbt-duckdb==", "apache-airflow==", "astronomer-cosmos==")
-    (folder / "pins.txt").write_text("\n".join(pin for pin in pins if pin.startswith(shared)))
-    options = ("--compile-bytecode", "--python", folder, "--constraints", folder / "pins.txt")
-    subprocess.run([*uv, "pip", "install", *options, *packages], check=True)
+    subprocess.run([*uv, "venv", "--allow-existing", "-p", sys.executable, folder], check=True)
+    pinned = [f"{each}=={version(each)}" if each in _SHARED else each for each in packages]
+    subprocess.run([*uv, "pip", "install", "--compile-bytecode", "-p", folder, *pinned], check=True)
     return folder / "bin"
 
 

@@ -1,4 +1,4 @@
-"""Daybook and stock Cosmos, each under a real scheduler. Times run from the REST call to the end."""
+"""Daybook and stock Cosmos under real schedulers, timed from the REST call to the last run."""
 
 import json
 import os
@@ -25,7 +25,7 @@ daily = dict(schedule=CronDataIntervalTimetable("0 0 * * *", "UTC"), is_paused_u
 task = dict(
     pool="duckdb",
     install_deps=False,
-    vars={{"start": "{{{{ data_interval_start | ds }}}}", "end": "{{{{ data_interval_end | ds }}}}"}},
+    vars={{end: "{{{{ data_interval_" + end + " | ds }}}}" for end in ("start", "end")}},
 )
 
 default = DbtDag(

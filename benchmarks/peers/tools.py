@@ -13,7 +13,7 @@ from daybook.days import DayRange
 
 Rebuild = Callable[[DayRange], int | None]
 DATABASE = "warehouse.duckdb"
-DBT = ("dbt-core", "dbt-duckdb")
+DBT = ("dbt-core", "dbt-duckdb", "duckdb")
 
 
 def daybook(workload: Workload, *options: str) -> Rebuild:
@@ -71,7 +71,8 @@ def sqlmesh(workload: Workload, folder: Path) -> Rebuild:
         "model_defaults": {"dialect": "duckdb"},
     }
     write(folder, files | {"config.yaml": json.dumps(settings)})
-    program = environment("sqlmesh", "sqlmesh==0.236.*") / "sqlmesh"
+    # On DuckDB 2.0 it fails, with "connection has an unfinished result".
+    program = environment("sqlmesh", "sqlmesh==0.236.*", "duckdb==1.5.*") / "sqlmesh"
     plan = partial(command, program, "plan", "--auto-apply", "--no-prompts", cwd=folder, **QUIET)
     plan()
     return lambda days: plan(

@@ -109,8 +109,8 @@ class Workload:
 
 def check_rebuilt(database: Path, days: DayRange, since: datetime, tables: Iterable[str]) -> None:
     for table in tables:
-        query = f"select sales_date from {table} group by 1 having min(built_at) > '{since}'"
-        if {day for (day,) in _ask(database, query)} != set(days):
+        query = f"select sales_date, 0 from {table} group by 1 having min(built_at) > '{since}'"
+        if {day for day, _ in _ask(database, query)} != set(days):
             raise SystemExit(f"{database} has not had just {days} rebuilt in {table}.")
 
 

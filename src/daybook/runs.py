@@ -16,8 +16,8 @@ from daybook.warehouse import versions
 from daybook.warehouse.build import Outcome, build
 from daybook.warehouse.dbt import Dbt
 from daybook.warehouse.failures import failed_days
+from daybook.warehouse.parsed import current_models
 from daybook.warehouse.plan import Scope, Step, plan
-from daybook.warehouse.project import current_models
 from daybook.warehouse.states import Status
 from daybook.warehouse.versions import Run
 from daybook.workspace import Workspace

@@ -49,7 +49,7 @@ def page(
     Example: daybook page --output sales.html
     """
     from daybook.report.page import page as render_page
-    from daybook.warehouse.project import current_docs
+    from daybook.warehouse.parsed import current_docs
 
     workspace = workspace_of(context)
     if output is None:

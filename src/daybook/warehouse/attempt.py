@@ -15,8 +15,9 @@ from daybook.raw.partitions import DayInput
 from daybook.warehouse import failures
 from daybook.warehouse.dbt import Dbt
 from daybook.warehouse.ledger import Ledger, among
+from daybook.warehouse.parsed import Project
 from daybook.warehouse.plan import Step, days_of, in_order
-from daybook.warehouse.project import Model, Project, with_dependents
+from daybook.warehouse.project import Model, with_dependents
 from daybook.warehouse.versions import Draft, Run
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ class Attempt:
     ) -> None:
         """`history` is the published days, and `late` those whose input has changed."""
         self._draft, self._dbt, self._models = draft, dbt, project.models
-        self._manifest: Any = project.manifest
+        self._project = project
         self._history, self._late = history, late & history
         self._all_days = frozenset({*history, *days_of(steps)})
         self._widened: frozenset[Model] = frozenset()
@@ -58,8 +59,7 @@ class Attempt:
         if self._widened:
             names = ", ".join(model.name for model in in_order(self._widened))
             log.info("Building all published days of: %s", names)
-            with self._draft.connect() as db:
-                _drop(db, (model.place for model in self._widened if model.is_period_model))
+            _drop(self._draft.db, (model.place for model in self._widened if model.is_period_model))
             failures.check(self._call(self._all_days, self._widened), self._draft)
 
     def record(self, ledger: Ledger, inputs: dict[date, DayInput], run: Run) -> None:
@@ -91,10 +91,10 @@ class Attempt:
         workspace = self._draft.workspace
         waiting = self._widened - models
         is_all = len(models | waiting) == len(self._models)
-        manifest, self._manifest = self._manifest or self._dbt.parse(workspace), None
+        self._draft.close()
         results = self._dbt.build(
             workspace,
-            manifest,
+            self._project.manifest(),
             days,
             select=[] if is_all else sorted(model.selector for model in models),
             exclude=sorted(model.selector for model in waiting),
@@ -111,16 +111,16 @@ class Attempt:
     def _drop_what_cannot_be_kept(self) -> list[Model]:
         """Returns the day models that are new as such."""
         day_models = [model for model in self._models if model.day_column]
-        with self._draft.connect() as db:
-            ledger = Ledger(db)
-            before = ledger.day_columns()
-            deleted = before.keys() - {model.place for model in self._models}
-            new = [model for model in day_models if before.get(model.place) != model.day_column]
-            outdated = [m for m in ledger.changed_tables(self.built) if m.is_period_model]
-            # Deleting every row would leave the file half empty, and in need of compacting.
-            first = self.steps[0]
-            emptied = first.models.intersection(day_models) if first.days >= self._history else ()
-            _drop(db, [*deleted, *(model.place for model in (*new, *outdated, *emptied))])
+        db = self._draft.db
+        ledger = Ledger(db)
+        before = ledger.day_columns()
+        deleted = before.keys() - {model.place for model in self._models}
+        new = [model for model in day_models if before.get(model.place) != model.day_column]
+        outdated = [m for m in ledger.changed_tables(self.built) if m.is_period_model]
+        # Deleting every row would leave the file half empty, and in need of compacting.
+        first = self.steps[0]
+        emptied = first.models.intersection(day_models) if first.days >= self._history else ()
+        _drop(db, [*deleted, *(model.place for model in (*new, *outdated, *emptied))])
         return new
 
     def _other_days(self, models: Iterable[Model], days: Set[date]) -> dict[Model, object]:
@@ -128,15 +128,15 @@ class Attempt:
         if not self._history - days:
             return {}
         found: dict[Model, object] = {}
-        with self._draft.connect() as db:
-            for model in models:
-                if model.day_column:
-                    columns = [
-                        (name, "number" if sql.is_number(kind) else kind)
-                        for name, kind, *_ in db.execute(f"describe {model.relation}").fetchall()
-                    ]
-                    others = f"{model.relation} where not {among(model.day_column, days)}"
-                    found[model] = columns, sql.value(db, f"select count(*) from {others}")
+        db = self._draft.db
+        for model in models:
+            if model.day_column:
+                columns = [
+                    (name, "number" if sql.is_number(kind) else kind)
+                    for name, kind, *_ in db.execute(f"describe {model.relation}").fetchall()
+                ]
+                others = f"{model.relation} where not {among(model.day_column, days)}"
+                found[model] = columns, sql.value(db, f"select count(*) from {others}")
         return found
 
 

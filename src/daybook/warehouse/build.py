@@ -10,12 +10,12 @@ from daybook.errors import DaybookError
 from daybook.raw.partitions import DayInput, hashes, lay_out
 from daybook.warehouse import failures, versions
 from daybook.warehouse.attempt import Attempt
-from daybook.warehouse.dbt import Dbt
+from daybook.warehouse.dbt import Dbt, load_dbt
 from daybook.warehouse.diff import TableChange, compare
 from daybook.warehouse.failures import BuildError
 from daybook.warehouse.ledger import Ledger
+from daybook.warehouse.parsed import read_project
 from daybook.warehouse.plan import Scope, days_of, plan
-from daybook.warehouse.project import read_project
 from daybook.warehouse.states import day_states
 from daybook.warehouse.versions import Draft, Run, Version
 from daybook.workspace import Workspace
@@ -89,10 +89,10 @@ class _Builder:
     def _build(self, draft: Draft, days: set[date], tried: set[date]) -> Outcome:
         project = read_project(self.workspace, self.dbt)
         history = self.base.days if self.base else set()
-        with draft.connect() as db:
-            ledger = Ledger(db)
-            ledger.create()
-            steps = plan(days, self.scope.stale_within, self.late, project.models, ledger)
+        load_dbt()  # the draft is being copied meanwhile
+        ledger = Ledger(draft.db)
+        ledger.create()
+        steps = plan(days, self.scope.stale_within, self.late, project.models, ledger)
         if within := self.scope.stale_within:
             # A day that failed by a model which has since been put back is right as it is.
             sound = {day for day in history - self.late - days_of(steps) if day in within}
@@ -105,16 +105,17 @@ class _Builder:
         attempt = Attempt(draft, self.dbt, project, steps, history, self.late)
         attempt.run_dbt()
         outcome = Outcome(None, attempt.touched_days, [model.name for model in attempt.built])
-        with draft.connect() as db:
-            ledger = Ledger(db)
-            db.begin()
-            attempt.record(ledger, self.inputs, self.run)
-            failed = failures.failed_days(self.workspace).keys() - tried
-            ledger.record_states(dict(day_states(ledger, project.models, self.inputs, failed)))
-            db.commit()
-            built_from = ledger.input_hashes()
+        db = draft.db
+        ledger = Ledger(db)
+        db.begin()
+        attempt.record(ledger, self.inputs, self.run)
+        failed = failures.failed_days(self.workspace).keys() - tried
+        ledger.record_states(dict(day_states(ledger, project.models, self.inputs, failed)))
+        db.commit()
+        built_from = ledger.input_hashes()
 
         if self.preview:
+            draft.close()
             return replace(outcome, changes=compare(self.base, draft.database))
         version = draft.publish(self.run, describe(outcome.days), built_from)
         failures.record_attempt(self.workspace, tried, None)

@@ -101,6 +101,11 @@ class Dbt:
         return list(getattr(result.result, "results", []))
 
 
+def load_dbt() -> None:
+    import dbt.adapters.duckdb
+    import dbt.cli.main  # noqa: F401
+
+
 def write_docs(workspace: Workspace, folder: Path) -> Path:
     """dbt's docs and lineage as one file, from the project alone: no database is opened."""
     flags = [*_project_flags(workspace, "dev", folder), "--write-json"]
@@ -125,7 +130,7 @@ def _project_flags(workspace: Workspace, target: str = TARGET, to: Path | None =
     return [
         *("--project-dir", project, "--profiles-dir", project, "--target", target),
         *("--target-path", str(artifacts), "--log-path", str(artifacts)),
-        *("--log-level", "none", "--log-level-file", "debug", "--no-use-colors", "--no-write-json"),
+        *("--log-level", "none", "--log-level-file", "info", "--no-use-colors", "--no-write-json"),
         "--no-send-anonymous-usage-stats",
     ]
 

@@ -72,9 +72,9 @@ def _explain(result: Any, draft: Draft) -> str:
 
 def _failing_rows(query: str, draft: Draft) -> str:
     # The raw days' paths are relative to the dbt project.
-    with chdir(draft.workspace.dbt_project), draft.connect() as db:
+    with chdir(draft.workspace.dbt_project):
         try:
-            rows = db.sql(query).limit(_ROWS_SHOWN).project("cast(columns(*) as varchar)")
+            rows = draft.db.sql(query).limit(_ROWS_SHOWN).project("cast(columns(*) as varchar)")
             names, found = rows.columns, rows.fetchall()
         except duckdb.Error as error:
             return f"  Its rows cannot be shown: {error}"

@@ -1,30 +1,18 @@
 """The user's dbt project, as far as a build must know it. No model is named here."""
 
-import json
-import os
 import re
-import shutil
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import yaml
-from pydantic import TypeAdapter, ValidationError
-
-from daybook import disk
 from daybook.errors import DaybookError
 from daybook.raw.index import fingerprint
 from daybook.sql import identifier
-from daybook.warehouse.dbt import Dbt, write_docs
 from daybook.warehouse.logic import Logic
-from daybook.workspace import Workspace
 
 if TYPE_CHECKING:
     from dbt.contracts.graph.manifest import Manifest
-
-_SAVED_MODELS = "dbt/models.json"
 
 
 @dataclass(frozen=True)
@@ -59,67 +47,12 @@ class Model:
         return identifier(self.schema, self.table)
 
 
-@dataclass(frozen=True)
-class Project:
-    manifest: "Manifest"
-    models: list[Model]
-
-
-def read_project(workspace: Workspace, dbt: Dbt) -> Project:
-    files, manifest = _files_stamp(workspace), dbt.parse(workspace)
-    settings = yaml.safe_load((workspace.dbt_project / "dbt_project.yml").read_bytes())
-    models = _models(manifest, settings.get("vars") or {})
-    if not dbt.vars:
-        stamp = fingerprint(files, _environment_stamp(models))
-        saved = json.dumps([stamp, list(map(asdict, models))], default=sorted)
-        with disk.locked(workspace.lock("models")):
-            disk.replace_file(workspace.data / _SAVED_MODELS, saved.encode())
-    return Project(manifest, models)
-
-
-def current_models(workspace: Workspace) -> list[Model]:
-    """Without importing dbt, unless the project has changed since it was last read."""
-    with suppress(FileNotFoundError, ValidationError):
-        saved = (workspace.data / _SAVED_MODELS).read_bytes()
-        stamp, models = TypeAdapter(tuple[str, list[Model]]).validate_json(saved)
-        if stamp == fingerprint(_files_stamp(workspace), _environment_stamp(models)):
-            return models
-    return read_project(workspace, Dbt()).models
-
-
-def current_docs(workspace: Workspace) -> bytes:
-    """dbt's docs page, written again only if the project has changed."""
-    folder = workspace.data / "dbt" / "docs"
-    path = folder / f"{fingerprint(_files_stamp(workspace))}.html"
-    with disk.locked(workspace.lock("docs")):
-        if not path.exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            write_docs(workspace, folder).rename(path)
-        return path.read_bytes()
-
-
 def with_dependents(some: Iterable[Model], models: Iterable[Model]) -> frozenset[Model]:
     ids = {model.id for model in some}
     return frozenset(model for model in models if model.id in ids or model.upstream & ids)
 
 
-def _files_stamp(workspace: Workspace) -> list[tuple[str, int, int]]:
-    stamps = []
-    for folder, below, names in os.walk(workspace.dbt_project, followlinks=True):
-        if folder == str(workspace.dbt_project):
-            below[:] = set(below) - {"target", "logs"}
-        for path in (f"{folder}/{name}" for name in names if not name.startswith(".")):
-            status = os.stat(path)  # noqa: PTH116
-            stamps.append((path, status.st_size, status.st_ctime_ns))
-    return sorted(stamps)
-
-
-def _environment_stamp(models: list[Model]) -> list[str | None]:
-    parts = sorted({part for model in models for part in model.logic if "the env_var " in part})
-    return [os.environ.get(part.rpartition(" ")[2]) for part in parts]
-
-
-def _models(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]:
+def models_of(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]:
     nodes: dict[str, Any] = {
         key: node
         for key, node in manifest.nodes.items()

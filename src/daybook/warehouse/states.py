@@ -16,7 +16,8 @@ from daybook.raw.coverage import Coverage, coverages
 from daybook.raw.partitions import DayInput, current_inputs
 from daybook.warehouse import failures, versions
 from daybook.warehouse.ledger import Build, Ledger
-from daybook.warehouse.project import Model, current_models
+from daybook.warehouse.parsed import current_models
+from daybook.warehouse.project import Model
 from daybook.warehouse.query import reading
 from daybook.workspace import Workspace
 

@@ -5,7 +5,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -20,8 +20,8 @@ from daybook.workspace import Workspace
 KEPT_VERSIONS = 3
 # Views name their catalog, which DuckDB takes from the file's stem.
 _DATABASE, _RECORD = "warehouse.duckdb", "version.json"
-
-
+# Of the used blocks. Below this, free ones are left for the next backfill to fill.
+_MOST_FREE = 0.8
 # How long an Airflow backfill may go without publishing, and still count as one version.
 _BACKFILL_PAUSE = timedelta(days=1)
 
@@ -141,7 +141,7 @@ def writing(workspace: Workspace) -> Iterator[None]:
         yield
 
 
-@dataclass(frozen=True)
+@dataclass
 class Draft:
     """The next version, at the path that the `draft` target of profiles.yml names."""
 
@@ -149,6 +149,7 @@ class Draft:
     database: Path
     _copied: Future[None]
     _flushed: Future[None]
+    _db: sql.Connection | None = None
 
     @classmethod
     @contextmanager
@@ -166,11 +167,20 @@ class Draft:
         ):
             copied = aside.submit(copy)
             flushed = aside.submit(disk.sync, [folder / _DATABASE] if base else [])
-            yield cls(workspace, folder / _DATABASE, copied, flushed)
+            with closing(cls(workspace, folder / _DATABASE, copied, flushed)) as draft:
+                yield draft
 
-    def connect(self) -> sql.Connection:
+    @property
+    def db(self) -> sql.Connection:
+        """Open until `close`, which must come before dbt's turn."""
         self._copied.result()
-        return sql.connect(self.database, storage_compatibility_version="v1.4.0")
+        self._db = self._db or sql.connect(self.database, storage_compatibility_version="v1.4.0")
+        return self._db
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
 
     @cached_property
     def id(self) -> str:
@@ -209,22 +219,23 @@ class Draft:
     def _finish(self, run: Run, moment: str) -> None:
         """Name the version inside its file, for a reader who wonders which one is open."""
         compact = self.database.with_name("compact.duckdb")
-        with self.connect() as db:
-            db.execute(
-                "create or replace table daybook.version as "
-                "select ? as version, cast(? as timestamptz) as published_at, ? as run",
-                [self.id, moment, str(run)],
-            )
-            db.execute("checkpoint")
-            # DuckDB reuses the blocks that deleted rows leave, but never gives them back.
-            used, free = db.execute(
-                "select used_blocks, free_blocks from pragma_database_size()"
-            ).fetchall()[0]
-            if free <= used / 2:
-                return
+        db = self.db
+        db.execute(
+            "create or replace table daybook.version as "
+            "select ? as version, cast(? as timestamptz) as published_at, ? as run",
+            [self.id, moment, str(run)],
+        )
+        db.execute("checkpoint")
+        # DuckDB reuses the blocks that deleted rows leave, but never gives them back.
+        used, free = db.execute(
+            "select used_blocks, free_blocks from pragma_database_size()"
+        ).fetchall()[0]
+        if free > used * _MOST_FREE:
             db.execute(f"attach {sql.literal(compact)} as compact")
             db.execute("copy from database warehouse to compact")
-        compact.replace(self.database)
+        self.close()
+        if compact.exists():
+            compact.replace(self.database)
 
 
 def _install(workspace: Workspace, draft: Path, name: str) -> None:
