@@ -13,6 +13,8 @@ daybook:
       settings:
         # The machine's own zone must not change a result.
         TimeZone: UTC
+        # Beyond this, DuckDB spills to disk. Daybook sets less on a machine with under 8 GB.
+        memory_limit: "{{ env_var('DAYBOOK_MEMORY_LIMIT', '4GB') }}"
         enable_progress_bar: false
 
     # Daybook builds here, then publishes the file if the tests pass.

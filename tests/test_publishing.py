@@ -61,11 +61,13 @@ def test_a_failing_test_publishes_nothing_and_shows_the_rows(shop):
     [
         ("select no_such_column from {{ ref('fct_sales') }}", "no_such_column"),
         ("{{ ref('x') }}", "'x'"),
+        ("{{ config(materialized='ephemeral') }} {{ var('unset') }}", "'unset'"),
     ],
 )
 def test_a_broken_model_publishes_nothing_and_is_named(shop, query, cause):
     version = shop.version()
     shop.model("broken", query)
+    shop.model("built_on_it", "from {{ ref('broken') }}")
     message = shop.cli("backfill", status=1).err
     assert "broken.sql" in message
     assert cause in message
@@ -179,7 +181,7 @@ def test_plain_dbt_builds_and_unit_tests_on_dev_and_publishes_nothing(shop):
     with duckdb.connect(shop.root / "data/dev.duckdb") as dev:
         assert dev.execute("select sum(net_sales) from daily_sales").fetchall() == [(30,)]
     assert (shop.version(), (shop.root / "data" / version).read_bytes()) == (version, published)
-    assert "unit_test.daybook" not in (shop.root / "data/dbt/draft/dbt.log").read_text()
+    assert "START unit_test" not in (shop.root / "data/dbt/draft/dbt.log").read_text()
 
 
 def test_every_model_and_column_is_described(shop):

@@ -22,7 +22,7 @@ _SAMPLE = DayRange(MONTH.end - 3 * ONE_DAY, MONTH.end)
 
 
 def commands(scratch: Path, rounds: int) -> None:
-    load = Workload.landed(scratch / "daybook").with_own_models().published()
+    load = Workload.written(scratch / "daybook").with_own_models().published()
     own = partial(Contender, workload=load, database=load.workspace.warehouse)
     peers: dict[str, Callable[[Workload, Path], tools.Rebuild]] = {
         "SQLMesh, restating": tools.sqlmesh,
@@ -71,7 +71,7 @@ def commands(scratch: Path, rounds: int) -> None:
 
 
 def airflow(scratch: Path, rounds: int) -> None:
-    load = Workload.landed(scratch / "daybook").with_own_models().published()
+    load = Workload.written(scratch / "daybook").with_own_models().published()
     shop = Shop(load.workspace.root)
     shop.edit("daybook.toml", 'type = "files"', 'type = "files"\nwait_hours = 0')
     shop.edit("daybook.toml", "Europe/London", "UTC")
@@ -104,7 +104,7 @@ def history(scratch: Path, rounds: int) -> None:
     for models in ("four", "shipped"):
         contenders = []
         for days in (300, 30):
-            load = Workload.landed(scratch / f"{models}-{days}", days)
+            load = Workload.written(scratch / f"{models}-{days}", days)
             load = (load.with_own_models() if models == "four" else load).published()
             contender = Contender(
                 f"{days} days of history", load, load.workspace.warehouse, DAY, tools.daybook(load)
@@ -118,7 +118,8 @@ def history(scratch: Path, rounds: int) -> None:
 def large(scratch: Path, rounds: int) -> None:
     contenders = []
     for days in (100, 10):
-        load = Workload.landed(scratch / str(days), days, lines=1_000_000).published()
+        load = Workload.written(scratch / str(days), days, lines=1_000_000)
+        load.published("--from", DAY.start)  # lands every day, and builds one
         database, rebuild = load.workspace.warehouse, tools.daybook(load)
         contenders.append(
             Contender(f"{days} million lines", load, database, load.days, rebuild, rebuilds=())

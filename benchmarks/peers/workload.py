@@ -61,7 +61,7 @@ class Workload:
     lines_a_day: int
 
     @classmethod
-    def landed(cls, folder: Path, days: int = len(MONTH), lines: int = LINES_A_DAY) -> "Workload":
+    def written(cls, folder: Path, days: int = len(MONTH), lines: int = LINES_A_DAY) -> "Workload":
         span = DayRange(MONTH.end - ONE_DAY * days, MONTH.end)
         source = 'type = "files"\npath = "data/inbox"\nconstants = { currency = "GBP" }'
         workspace = workspace_with(folder, source)
@@ -89,8 +89,8 @@ class Workload:
         write_dbt_models(project, config, "{{{{ in_interval('{}') }}}}".format)
         return self
 
-    def published(self) -> "Workload":
-        command(DAYBOOK, "-C", self.workspace.root, "backfill")
+    def published(self, *options: object) -> "Workload":
+        command(DAYBOOK, "-C", self.workspace.root, "backfill", *options)
         return self
 
     @property

@@ -1,6 +1,7 @@
 """Opening DuckDB, and quoting what cannot be a bound parameter."""
 
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import duckdb
 
 Connection = duckdb.DuckDBPyConnection
+MEMORY_VARIABLE = "DAYBOOK_MEMORY_LIMIT"
 
 
 def connect(path: Path | None = None, *, read_only: bool = False, **settings: Any) -> Connection:
@@ -17,6 +19,12 @@ def connect(path: Path | None = None, *, read_only: bool = False, **settings: An
     db = duckdb.connect(path or ":memory:", read_only=read_only, config=config)
     db.execute("set timezone = 'UTC'; set enable_progress_bar = false")
     return db
+
+
+def memory_limit() -> str:
+    """For a build. DuckDB's own default is four fifths of the machine, with Airflow beside it."""
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return os.environ.get(MEMORY_VARIABLE) or f"{min(total // 2, 4 * 10**9) // 10**6}MB"
 
 
 def value(db: Connection, query: str, parameters: object = None) -> Any:

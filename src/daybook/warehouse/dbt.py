@@ -3,15 +3,16 @@
 import json
 import logging
 import os
+import pickle
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import chdir, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from daybook import disk
+from daybook import disk, sql
 from daybook.days import ranges_of
 from daybook.errors import DaybookError
 from daybook.workspace import Workspace
@@ -106,6 +107,18 @@ def load_dbt() -> None:
     import dbt.cli.main  # noqa: F401
 
 
+def freeze(manifest: "Manifest") -> bytes:
+    """By the fields' names: a manifest pickled whole comes back with its fields mixed up."""
+    names = (each.name for each in fields(manifest) if not each.name.startswith("_"))
+    return pickle.dumps({name: getattr(manifest, name) for name in names})
+
+
+def thaw(frozen: bytes) -> "Manifest":
+    from dbt.contracts.graph.manifest import Manifest
+
+    return Manifest(**pickle.loads(frozen))
+
+
 def write_docs(workspace: Workspace, folder: Path) -> Path:
     """dbt's docs and lineage as one file, from the project alone: no database is opened."""
     flags = [*_project_flags(workspace, "dev", folder), "--write-json"]
@@ -141,10 +154,17 @@ def _invoke(
     from dbt.adapters.duckdb.connections import DuckDBConnectionManager
     from dbt.cli.main import dbtRunner
 
+    errors: list[str] = []
+
+    def note_error(event: Any) -> None:
+        """An ephemeral model has no result, so its error is nowhere else."""
+        if event.info.name == "RunResultError" and event.data.node_info.materialized == "ephemeral":
+            errors.append(event.data.msg)
+
     try:
         # The paths of the draft and of the raw days are relative to the project.
-        with chdir(workspace.dbt_project), _without_overruled_settings():
-            result = dbtRunner(manifest, callbacks=[_report_progress]).invoke(arguments)
+        with chdir(workspace.dbt_project), _own_settings():
+            result = dbtRunner(manifest, callbacks=[_report_progress, note_error]).invoke(arguments)
     finally:
         # dbt-duckdb keeps its connection, and with it the lock on the draft.
         DuckDBConnectionManager.close_all_connections()  # type: ignore[no-untyped-call]
@@ -152,16 +172,21 @@ def _invoke(
     if result.exception and not isinstance(result.exception, Exception):
         raise result.exception
     disk.check_space(result.exception)
+    if errors:
+        raise DaybookError("\n".join(errors))
     return result
 
 
 @contextmanager
-def _without_overruled_settings() -> Iterator[None]:
+def _own_settings() -> Iterator[None]:
     names = [prefix + name for name in _OVERRULED_SETTINGS for prefix in ("DBT_", "DBT_ENGINE_")]
-    hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
+    limit = sql.memory_limit()
+    hidden = {n: os.environ.pop(n) for n in (*names, sql.MEMORY_VARIABLE) if n in os.environ}
+    os.environ[sql.MEMORY_VARIABLE] = limit
     try:
         yield
     finally:
+        del os.environ[sql.MEMORY_VARIABLE]
         os.environ.update(hidden)
 
 

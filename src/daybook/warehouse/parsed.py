@@ -1,6 +1,6 @@
 """The parsed project, kept for as long as nothing that dbt read has changed.
 
-dbt's own partial parse would notice changes too, but takes an eighth of a short build to do so,
+dbt's own partial parse would notice changes too, but is slower to do so,
 and needs dbt imported, which `status` and the page can otherwise do without.
 """
 
@@ -17,7 +17,7 @@ import yaml
 
 from daybook import disk
 from daybook.raw.index import fingerprint
-from daybook.warehouse.dbt import Dbt, write_docs
+from daybook.warehouse.dbt import Dbt, freeze, thaw, write_docs
 from daybook.warehouse.project import Model, models_of
 from daybook.workspace import Workspace
 
@@ -34,7 +34,7 @@ class Project:
 
     def manifest(self) -> "Manifest":
         """A new one each time, since dbt compiles into it."""
-        return cast("Manifest", pickle.loads(self._manifest))
+        return thaw(self._manifest)
 
 
 def read_project(workspace: Workspace, dbt: Dbt) -> Project:
@@ -47,7 +47,7 @@ def read_project(workspace: Workspace, dbt: Dbt) -> Project:
 
     manifest, folder = dbt.parse(workspace), workspace.dbt_project
     settings = yaml.safe_load((folder / "dbt_project.yml").read_bytes())
-    project = Project(models_of(manifest, settings.get("vars") or {}), pickle.dumps(manifest))
+    project = Project(models_of(manifest, settings.get("vars") or {}), freeze(manifest))
     # The manifest lists the variables that parsing read, but for those in the project's settings.
     texts = [each.read_text("utf-8") for each in folder.glob("*.yml")]
     texts += [part for model in project.models for part in model.logic]

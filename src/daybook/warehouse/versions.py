@@ -174,7 +174,9 @@ class Draft:
     def db(self) -> sql.Connection:
         """Open until `close`, which must come before dbt's turn."""
         self._copied.result()
-        self._db = self._db or sql.connect(self.database, storage_compatibility_version="v1.4.0")
+        self._db = self._db or sql.connect(
+            self.database, storage_compatibility_version="v1.4.0", memory_limit=sql.memory_limit()
+        )
         return self._db
 
     def close(self) -> None:
