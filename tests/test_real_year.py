@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -60,20 +62,28 @@ def test_overlapping_pieces_in_any_order_equal_one_clean_load(retail_shop, new_s
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["the Dockerfile", "git"])
 def test_an_installed_copy_loads_real_files(origin, retail_files, tmp_path):
     def run(*command, cwd=tmp_path):
-        subprocess.run(command, cwd=cwd, check=True, env=os.environ | {"VIRTUAL_ENV": ""})
+        path = f"{os.environ['PATH']}:{Path(sys.executable).parent}"
+        settings = {"VIRTUAL_ENV": str(tmp_path / "env"), "PATH": path}
+        subprocess.run(command, cwd=cwd, check=True, env=os.environ | settings)
 
     uv = (sys.executable, "-m", "uv")
-    if origin == "wheel":
-        run(*uv, "build", "--quiet", "--out-dir", tmp_path, REPOSITORY)
-        [package] = tmp_path.glob("*.whl")
-    else:
-        package = f"git+{REPOSITORY.as_uri()}"
     run(*uv, "venv", "--quiet", "--python", sys.executable, "env")
-    pins = ("--constraints", REPOSITORY / "constraints.txt")
-    run(*uv, "pip", "install", "--quiet", "--python", "env", *pins, package)
+    if origin == "the Dockerfile":
+        # Its last step, on just the files that .dockerignore lets through.
+        allowed = re.findall(r"^!(.*)", (REPOSITORY / ".dockerignore").read_text(), re.M)
+        files = subprocess.check_output(["git", "ls-files", *allowed], cwd=REPOSITORY, text=True)
+        for name in files.splitlines():
+            Shop(tmp_path / "build").write(name, (REPOSITORY / name).read_bytes())
+        step = re.findall(r"^RUN ((?:.*\\\n)*.*)", (REPOSITORY / "Dockerfile").read_text(), re.M)[
+            -1
+        ]
+        run("sh", "-ec", step.replace("--no-cache ", ""), cwd=tmp_path / "build")
+    else:
+        pins = ("--constraints", REPOSITORY / "constraints.txt")
+        run(*uv, "pip", "install", "--quiet", *pins, f"git+{REPOSITORY.as_uri()}")
 
     run("env/bin/daybook", "init", "shop")
     shop = Shop(tmp_path / "shop")
@@ -82,4 +92,5 @@ def test_an_installed_copy_loads_real_files(origin, retail_files, tmp_path):
     }
     shop.write("daybook.toml", RETAIL_CONFIG.format(folder=retail_files))
     run("env/bin/daybook", "-C", "shop", "backfill")
+    run("env/bin/daybook", "-C", "shop", "page")
     assert_the_years_figures(shop)

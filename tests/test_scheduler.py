@@ -11,6 +11,7 @@ import pytest
 
 from daybook.days import DayRange
 from tests.harness import REPOSITORY, october, recipes, sales
+from tests.readers import readers
 from tests.servers import Airflow, eventually
 
 pytestmark = pytest.mark.slow
@@ -88,7 +89,8 @@ def test_a_month_is_backfilled_fixed_and_rolled_back(retail_shop, smtp):
         assert "2011-11-30" in backfill(airflow, *month, "none", "--dry-run").out
         assert len(airflow.runs()) == 1
 
-        backfill(airflow, *month, "none")
+        with readers(shop, 8):
+            backfill(airflow, *month, "none")
         assert [run["logical_date"][:10] for run in airflow.runs() if run["state"] == "failed"] == [
             "2011-11-15"
         ]

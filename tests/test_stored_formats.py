@@ -1,0 +1,88 @@
+"""A workspace of each stored format, as its release left it, opens whole.
+
+Never make one again. After raising `FORMAT`, add the new one: python -m tests.test_stored_formats
+"""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tarfile
+import tempfile
+from contextlib import closing
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from daybook import scaffold
+from daybook.orchestration.instance import environment
+from daybook.workspace import FORMAT
+from tests.harness import Shop, october, sales
+
+STORED = Path(__file__).with_name("stored")
+PUBLISHED = {october(1): 1001, october(2): Decimal("20.5"), october(3): 300}
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_stored_workspace_opens_whole(number, tmp_path):
+    with tarfile.open(STORED / f"format-{number}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="tar")
+    shop = Shop(tmp_path)
+    assert shop.net_sales() == PUBLISHED
+    tables = shop.tables()
+
+    states = json.loads(shop.cli("status", "--json").out)
+    assert [day["state"] for day in states[:4]] == ["ok", "ok", "ok", "missing"]
+    assert "net_sales, 2026-10-03" in shop.cli("diff").out
+    shop.cli("page")
+    shop.cli("rollback")
+    assert shop.net_sales()[october(3)] == 4300
+    shop.cli("rollback", shop.cli("versions").out.splitlines()[-1].split()[0])
+
+    shop.cli("backfill", "--no-fetch", "--from", october(2), "--to", october(2))
+    assert shop.tables() == tables
+    for folder in ("landed", "versions"):
+        shutil.rmtree(tmp_path / "data" / folder)
+    shop.cli("backfill", "--no-fetch")
+    assert shop.tables() == tables
+    shop.cli("forget", "--undo", "wrong.csv")
+    assert shop.net_sales()[october(3)] == 4300
+
+    program = "import runpy, sys; [runpy.run_path(path) for path in sys.argv[1:]]"
+    dags = list(tmp_path.glob("dags/*.py"))
+    assert len(dags) == 3
+    subprocess.run(
+        [sys.executable, "-c", program, *dags], env=environment(shop.workspace), check=True
+    )
+
+
+def store(folder):
+    shop = Shop(scaffold.create(folder, "").root).configure(
+        *("[sources.erp]", 'type = "sql"', 'dataset = "sales"', 'url = "sqlite:///erp.db"'),
+        'query = "select * from lines where sold_at >= :start and sold_at < :end"',
+        timezone="Asia/Seoul",
+    )
+    with closing(sqlite3.connect(folder / "erp.db")) as db, db:
+        db.execute("create table lines as select '2026-10-01 12:00' as sold_at, 1000 as amount")
+    shop.drop("a.csv", sales("2026-10-01,1,1", "2026-10-02,2,2"))
+    shop.cli("backfill", "--from", october(1), "--to", october(2))
+    shop.drop("a.csv", sales("2026-10-01,1,1", "2026-10-02,2,20.5", "2026-10-03,3,300"))
+    shop.drop("wrong.csv", sales("2026-10-03,4,4000"))
+    shop.cli("backfill", "--from", october(1), "--to", october(3))
+    shop.cli("forget", "wrong.csv")
+
+    def anonymous(member):
+        member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+        # dbt's cache names the folder that it was made in.
+        return None if member.name.endswith(("data/dbt", "data/inbox", ".user.yml")) else member
+
+    with tarfile.open(STORED / f"format-{FORMAT}.tar.xz", "x:xz") as archive:
+        for name in ("daybook.toml", "dags", "dbt_project", "data"):
+            archive.add(folder / name, name, filter=anonymous)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        store(Path(scratch))
