@@ -13,10 +13,8 @@ recounted as (
         sales_date,
         {{ count_customers() }} as customers
     from {{ ref('daily_customer_sales') }}
-    where sales_date in (
-        select sales_date from sales_days
-        where currencies > 1
-    )
+    inner join sales_days using (sales_date)
+    where currencies > 1
     group by 1
 ),
 
