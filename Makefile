@@ -25,7 +25,7 @@ install: $(INSTALLED)
 # Pin the newest versions that pyproject.toml allows.
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
-		--no-annotate --all-extras --group dev pyproject.toml --output-file constraints.txt
+		--no-annotate --all-extras --group dev --group cluster pyproject.toml --output-file constraints.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -69,6 +69,7 @@ def test_every_command_option_and_key_is_documented():
         config.SqlSource,
         config.Paging,
         config.Notify,
+        config.Warehouse,
     ):
         words += [f"`{key}`" for key in section.model_fields if f"{key} =" not in MANUAL]
     assert [word for word in words if word not in MANUAL] == []

@@ -59,6 +59,12 @@ def _encoding(name: str) -> str:
         raise ValueError(f'"{name}" is not an encoding. Use a name such as "cp1252".') from None
 
 
+def _bucket_and_prefix(url: str) -> str:
+    if re.fullmatch(r"s3://[^/]+/[^/].*", url):
+        return url
+    raise ValueError('give a bucket and a folder that is for this alone: "s3://bucket/daybook".')
+
+
 def _as_list(value: object) -> object:
     return value if isinstance(value, list) else [value]
 
@@ -190,8 +196,24 @@ class Notify(Section):
         return self
 
 
+class Warehouse(Section):
+    engine: Literal["duckdb", "trino"] = "duckdb"
+    url: Text | None = None
+    raw_catalog: Text = "hive"
+    mirror: Annotated[str, AfterValidator(_bucket_and_prefix)] | None = None
+    not_copied: Annotated[list[Text], BeforeValidator(_as_list)] = ["fct_*"]
+    threads: Annotated[int, Field(ge=1, le=64)] = 4
+
+    @model_validator(mode="after")
+    def _has_address(self) -> Self:
+        if self.engine == "trino" and not self.url:
+            raise ValueError("Trino needs a `url`.")
+        return self
+
+
 class Config(Section):
     days: Days
+    warehouse: Warehouse = Field(default_factory=Warehouse)
     notify: Notify = Field(default_factory=Notify)
     sources: dict[
         Annotated[str, AfterValidator(_source_name)],

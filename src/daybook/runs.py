@@ -97,8 +97,7 @@ def healing(workspace: Workspace, ask: Ask) -> Ask:
 
 def check(outcome: Outcome, problems: Sequence[DaybookError] = ()) -> None:
     """A run fails if a source or the healing did, even though the rest was published."""
-    if error := outcome.healing_error:
-        problems = [*problems, DaybookError(f"Earlier days could not be healed:\n{error}")]
+    problems = [*problems, *outcome.problems]
     if problems and outcome.version:
         days, version = describe(outcome.days), outcome.version.id
         raise _failure(problems, f"The rest was published: {days}, as version {version}.")

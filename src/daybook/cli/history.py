@@ -108,7 +108,7 @@ def rollback(
     """
     from daybook.days import describe
     from daybook.raw.partitions import current_inputs, hashes
-    from daybook.warehouse.versions import roll_back
+    from daybook.warehouse.build import roll_back
 
     workspace = workspace_of(context)
     with progress():

@@ -71,14 +71,14 @@ def page(
 
 def show_query(workspace: Workspace, sql: str | None, to: Format | Path = Format.TABLE) -> None:
     from daybook.sql import insert
-    from daybook.warehouse.query import overview, reading
+    from daybook.warehouse.query import answer, overview, reading
 
     live = _live_states(workspace) if re.search(r"(?i)\bday_states\b", sql or "") else None
     with reading(workspace) as db:
         if live:
             db.execute("create temp table day_states as from daybook.states limit 0")
             insert(db, "day_states", live)
-        relation = db.sql(sql or overview(db))
+        relation = answer(workspace, db, sql or overview(db))
         if isinstance(to, Path):
             from daybook.report.export import export
 

@@ -19,6 +19,13 @@ from daybook.raw.index import Shelf, fingerprint
 from daybook.raw.land import refresh
 from daybook.workspace import Workspace
 
+DAYS_COLUMNS = {
+    "dataset": "varchar",
+    "business_date": "date",
+    "currency": "varchar",
+    "is_complete": "boolean",
+}
+
 
 @dataclass(frozen=True)
 class DayInput:
@@ -137,10 +144,6 @@ def _write_days(
         for day, given in inputs.items()
         for dataset, currency in _answers(sources, day)
     ]
-    db.execute("""
-        create table days (
-            dataset varchar, business_date date, currency varchar, is_complete boolean
-        )
-    """)
+    db.execute(f"create table days ({', '.join(map(' '.join, DAYS_COLUMNS.items()))})")
     sql.insert(db, "days", rows)
     db.execute(f"copy days to {sql.literal(root / 'days.parquet')}")

@@ -7,6 +7,7 @@ is *widened*: built in a last call for all published days, with all that depends
 import logging
 from collections.abc import Iterable, Set
 from datetime import date
+from functools import partial
 from typing import Any
 
 from daybook import sql
@@ -14,11 +15,12 @@ from daybook.errors import counted
 from daybook.raw.partitions import DayInput
 from daybook.warehouse import failures
 from daybook.warehouse.dbt import Dbt
+from daybook.warehouse.engine import Engine
 from daybook.warehouse.ledger import Ledger, among
 from daybook.warehouse.parsed import Project
 from daybook.warehouse.plan import Step, days_of, in_order
 from daybook.warehouse.project import Model, with_dependents
-from daybook.warehouse.versions import Draft, Run
+from daybook.warehouse.versions import Draft, Pins, Run
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,7 @@ class Attempt:
     def __init__(
         self,
         draft: Draft,
+        engine: Engine,
         dbt: Dbt,
         project: Project,
         steps: list[Step],
@@ -35,7 +38,7 @@ class Attempt:
     ) -> None:
         """`history` is the published days, and `late` those whose input has changed."""
         self._draft, self._dbt, self._models = draft, dbt, project.models
-        self._project = project
+        self._engine, self._project = engine, project
         self._history, self._late = history, late & history
         self._all_days = frozenset({*history, *days_of(steps)})
         self._widened: frozenset[Model] = frozenset()
@@ -59,20 +62,37 @@ class Attempt:
         if self._widened:
             names = ", ".join(model.name for model in in_order(self._widened))
             log.info("Building all published days of: %s", names)
-            _drop(self._draft.db, (model.place for model in self._widened if model.is_period_model))
-            failures.check(self._call(self._all_days, self._widened), self._draft)
+            self._engine.drop(self._draft, [m.place for m in self._widened if m.is_period_model])
+            failures.check(self._call(self._all_days, self._widened), self._draft, self._engine)
 
     def record(self, ledger: Ledger, inputs: dict[date, DayInput], run: Run) -> None:
         everything = frozenset(self._models)
         ledger.record_days(days_of(s for s in self.steps if s.models == everything), inputs)
         ledger.record_models(self._models)
+        day_models = [model for model in self.built if model.day_column]
+        answers = self._engine.ask(self._draft, list(map(self._rows_by_day, day_models)))
+        counts = {model: answer.rows for model, answer in zip(day_models, answers, strict=True)}
         for model in self.built:
             rows = "all days"
             if model.day_column:
-                own = days_of(step for step in self.steps if model in step.models)
-                days = self._all_days if model in self._widened else own
-                rows = counted(ledger.record_build(model, days, run), "row")
+                ledger.record_build(model, self._days_built(model), run, counts[model])
+                rows = counted(sum(int(count or 0) for _, count in counts[model]), "row")
             log.info("  %-24s %16s %6.2f s", model.name, rows, self._seconds.get(model.id, 0))
+
+    def finish(self) -> Pins | None:
+        return self._engine.finish(self._draft, {m: self._days_built(m) for m in self._models})
+
+    def _days_built(self, model: Model) -> Set[date]:
+        if model in self._widened:
+            return self._all_days
+        return {day for step in self.steps if model in step.models for day in step.days}
+
+    def _rows_by_day(self, model: Model) -> str:
+        return f"""
+            select cast({model.day_column} as date) as day, count(*) as row_count
+            from {self._engine.relation(model)}
+            where {among(str(model.day_column), self._days_built(model))} group by 1
+        """
 
     def _take(self, step: Step) -> None:
         while models := step.models - self._widened:
@@ -83,7 +103,7 @@ class Attempt:
             self._widen(cut)
             # A test may have failed only because the model had no history at that moment.
             if not cut or failures.succeeded(results):
-                failures.check(results, self._draft)
+                failures.check(results, self._draft, self._engine)
                 return
 
     def _call(self, days: Set[date], models: Set[Model]) -> list[Any]:
@@ -91,14 +111,14 @@ class Attempt:
         workspace = self._draft.workspace
         waiting = self._widened - models
         is_all = len(models | waiting) == len(self._models)
-        self._draft.close()
-        results = self._dbt.build(
+        run_dbt = partial(
+            self._dbt.build,
             workspace,
-            self._project.manifest(),
-            days,
+            days=days,
             select=[] if is_all else sorted(model.selector for model in models),
             exclude=sorted(model.selector for model in waiting),
         )
+        results = self._engine.build(self._draft, self._project.manifest(), run_dbt)
         self._seconds |= {result.node.unique_id: result.execution_time for result in results}
         return results
 
@@ -111,8 +131,7 @@ class Attempt:
     def _drop_what_cannot_be_kept(self) -> list[Model]:
         """Returns the day models that are new as such."""
         day_models = [model for model in self._models if model.day_column]
-        db = self._draft.db
-        ledger = Ledger(db)
+        ledger = Ledger(self._draft.db)
         before = ledger.day_columns()
         deleted = before.keys() - {model.place for model in self._models}
         new = [model for model in day_models if before.get(model.place) != model.day_column]
@@ -120,28 +139,25 @@ class Attempt:
         # Deleting every row would leave the file half empty, and in need of compacting.
         first = self.steps[0]
         emptied = first.models.intersection(day_models) if first.days >= self._history else ()
-        _drop(db, [*deleted, *(model.place for model in (*new, *outdated, *emptied))])
+        self._engine.drop(self._draft, [*deleted, *(m.place for m in (*new, *outdated, *emptied))])
         return new
 
     def _other_days(self, models: Iterable[Model], days: Set[date]) -> dict[Model, object]:
         """Each day model's columns, and its number of rows on the days that are not being built."""
         if not self._history - days:
             return {}
-        found: dict[Model, object] = {}
-        db = self._draft.db
-        for model in models:
-            if model.day_column:
-                columns = [
-                    (name, "number" if sql.is_number(kind) else kind)
-                    for name, kind, *_ in db.execute(f"describe {model.relation}").fetchall()
-                ]
-                others = f"{model.relation} where not {among(model.day_column, days)}"
-                found[model] = columns, sql.value(db, f"select count(*) from {others}")
-        return found
-
-
-def _drop(db: sql.Connection, places: Iterable[tuple[str, str]]) -> None:
-    relations = "select (table_schema, table_name), table_type from information_schema.tables"
-    kinds = dict(db.execute(relations).fetchall())
-    for place in kinds.keys() & places:
-        db.execute(f"drop {'view' if kinds[place] == 'VIEW' else 'table'} {sql.identifier(*place)}")
+        day_models = [model for model in models if model.day_column]
+        queries = [
+            query
+            for model in day_models
+            for table, built in [(self._engine.relation(model), among(str(model.day_column), days))]
+            for query in (f"select * from {table} limit 0", f"select count(*) from {table} where not {built}")
+        ]
+        answers = self._engine.ask(self._draft, queries)
+        return {
+            model: (
+                [(name, sql.is_number(kind) or kind) for name, kind in columns.types.items()],
+                count.rows,
+            )
+            for model, columns, count in zip(day_models, answers[::2], answers[1::2], strict=True)
+        }

@@ -12,6 +12,7 @@ from daybook.warehouse import failures, versions
 from daybook.warehouse.attempt import Attempt
 from daybook.warehouse.dbt import Dbt, load_dbt
 from daybook.warehouse.diff import TableChange, compare
+from daybook.warehouse.engine import Engine, engine_of
 from daybook.warehouse.failures import BuildError
 from daybook.warehouse.ledger import Ledger
 from daybook.warehouse.parsed import read_project
@@ -31,7 +32,8 @@ class Outcome:
     models: Sequence[str] = ()
     changes: Sequence[TableChange] = ()
     """What a preview would change."""
-    healing_error: BuildError | None = None
+    problems: Sequence[DaybookError] = ()
+    """What went wrong without keeping the rest from being published."""
 
 
 def build(
@@ -47,25 +49,53 @@ def build(
             )
             own |= base.days
             base = None
+        engine = engine_of(workspace)
+        if not engine.begin(base) and base:
+            log.warning("The tables of version %s are not here: all days are rebuilt.", base.id)
+            own |= base.days
+            base = None
 
         late = base.late_days(hashes(inputs)) if base else set()
         if healed := {day for day in late if day < scope.heal_before} - own:
             log.info("Healing %s", describe(healed))
-        builder = _Builder(workspace, scope, dbt, run, preview, base, inputs, late)
+        builder = _Builder(workspace, engine, scope, dbt, run, preview, base, inputs, late)
         try:
             outcome = builder.attempt(own | healed)
         except BuildError as error:
             if not (own and healed):
                 raise
             log.warning("The build failed. Trying again without the days to heal.")
-            outcome = replace(replace(builder, late=set()).attempt(own), healing_error=error)
+            engine.begin(base)
+            unhealed = DaybookError(f"Earlier days could not be healed:\n{error}")
+            outcome = replace(replace(builder, late=set()).attempt(own), problems=[unhealed])
+        try:
+            if outcome.version:
+                engine.show(outcome.version)
+        except DaybookError as error:
+            behind = DaybookError(f"Some views show the old version until the next run. {error}")
+            outcome = replace(outcome, problems=[*outcome.problems, behind])
     _report(outcome, inputs)
     return outcome
+
+
+def roll_back(workspace: Workspace, name: str | None) -> tuple[Version, Version]:
+    with versions.writing(workspace):
+        engine = engine_of(workspace)
+        undone, target = versions.roll_back(workspace, name)
+        try:
+            engine.show(target)
+        except DaybookError as error:
+            raise DaybookError(
+                f"{error}\nThe link has moved, but not every view. To finish: "
+                f"daybook rollback {target.id}"
+            ) from None
+    return undone, target
 
 
 @dataclass(frozen=True)
 class _Builder:
     workspace: Workspace
+    engine: Engine
     scope: Scope
     dbt: Dbt
     run: Run
@@ -102,8 +132,9 @@ class _Builder:
         tried |= days_of(steps)
         log.info("Building %s", describe(tried) or "the changed tables")
 
-        attempt = Attempt(draft, self.dbt, project, steps, history, self.late)
+        attempt = Attempt(draft, self.engine, self.dbt, project, steps, history, self.late)
         attempt.run_dbt()
+        pins = attempt.finish()
         outcome = Outcome(None, attempt.touched_days, [model.name for model in attempt.built])
         db = draft.db
         ledger = Ledger(db)
@@ -117,7 +148,7 @@ class _Builder:
         if self.preview:
             draft.close()
             return replace(outcome, changes=compare(self.base, draft.database))
-        version = draft.publish(self.run, describe(outcome.days), built_from)
+        version = draft.publish(self.run, describe(outcome.days), built_from, pins)
         failures.record_attempt(self.workspace, tried, None)
         return replace(outcome, version=version)
 

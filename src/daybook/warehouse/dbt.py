@@ -12,9 +12,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from daybook import disk, sql
+from daybook import disk
 from daybook.days import ranges_of
 from daybook.errors import DaybookError
+from daybook.warehouse.engine import engine_of
 from daybook.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -140,8 +141,9 @@ def interval(days: Set[date]) -> dict[str, Any]:
 
 def _project_flags(workspace: Workspace, target: str = TARGET, to: Path | None = None) -> list[str]:
     project, artifacts = str(workspace.dbt_project), to or workspace.data / "dbt" / target
+    profiles = str(engine_of(workspace).profile()[0]) if target == TARGET else project
     return [
-        *("--project-dir", project, "--profiles-dir", project, "--target", target),
+        *("--project-dir", project, "--profiles-dir", profiles, "--target", target),
         *("--target-path", str(artifacts), "--log-path", str(artifacts)),
         *("--log-level", "none", "--log-level-file", "info", "--no-use-colors", "--no-write-json"),
         "--no-send-anonymous-usage-stats",
@@ -163,7 +165,7 @@ def _invoke(
 
     try:
         # The paths of the draft and of the raw days are relative to the project.
-        with chdir(workspace.dbt_project), _own_settings():
+        with chdir(workspace.dbt_project), _with_settings(engine_of(workspace).profile()[1]):
             result = dbtRunner(manifest, callbacks=[_report_progress, note_error]).invoke(arguments)
     finally:
         # dbt-duckdb keeps its connection, and with it the lock on the draft.
@@ -178,15 +180,15 @@ def _invoke(
 
 
 @contextmanager
-def _own_settings() -> Iterator[None]:
+def _with_settings(own: dict[str, str]) -> Iterator[None]:
     names = [prefix + name for name in _OVERRULED_SETTINGS for prefix in ("DBT_", "DBT_ENGINE_")]
-    limit = sql.memory_limit()
-    hidden = {n: os.environ.pop(n) for n in (*names, sql.MEMORY_VARIABLE) if n in os.environ}
-    os.environ[sql.MEMORY_VARIABLE] = limit
+    hidden = {name: os.environ.pop(name) for name in (*names, *own) if name in os.environ}
+    os.environ.update(own)
     try:
         yield
     finally:
-        del os.environ[sql.MEMORY_VARIABLE]
+        for name in own:
+            del os.environ[name]
         os.environ.update(hidden)
 
 

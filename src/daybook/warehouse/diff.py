@@ -8,6 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from daybook import sql
+from daybook.errors import counted
 from daybook.sql import identifier
 from daybook.warehouse.ledger import Ledger, among
 from daybook.warehouse.versions import Version
@@ -77,6 +78,8 @@ class _Table:
     def change(self) -> TableChange:
         columns = {side: self._columns(side) for side in _SIDES}
         old, new = columns.values()
+        if not old and not new and self.day_column:
+            return self._counted()
         if not old and not new:
             # A view names its own catalog, so it cannot be read from here. Its tables are compared.
             return TableChange(self.name, ["its view has changed"] if self.has_new_logic else [])
@@ -106,6 +109,17 @@ class _Table:
         totals, movers = self._moves(rows, measures) if by_day and measures else ([], [])
         changed = [day for day in days if day]
         return TableChange(self.name, notes, changed, sum(added), sum(removed), totals, movers)
+
+    def _counted(self) -> TableChange:
+        """For a table that is not in the file, the ledger is all that there is to go by."""
+        days = self._rebuilt_days()
+        rows = f"daybook.ledger where model = ? and {among('day', days)}"
+        before, after = (
+            sql.value(self.db, f"select coalesce(sum(rows), 0) from {side}.{rows}", [self.name])
+            for side in _SIDES
+        )
+        note = f"not compared; had {counted(before, 'row')} and has {after:,}"
+        return TableChange(self.name, [note] if days else [], sorted(days))
 
     def _columns(self, side: str) -> dict[str, str]:
         query = """

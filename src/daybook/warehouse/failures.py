@@ -3,14 +3,12 @@
 import json
 import logging
 from collections.abc import Set
-from contextlib import chdir
 from datetime import date
 from typing import Any
 
-import duckdb
-
 from daybook import disk
 from daybook.errors import DaybookError, counted
+from daybook.warehouse.engine import Engine
 from daybook.warehouse.versions import Draft
 from daybook.workspace import Workspace
 
@@ -48,17 +46,17 @@ def succeeded(results: list[Any]) -> bool:
     return not any(result.status in (*_FAILED, "skipped") for result in results)
 
 
-def check(results: list[Any], draft: Draft) -> None:
+def check(results: list[Any], draft: Draft, engine: Engine) -> None:
     for result in results:
         disk.check_space(result.message)
         if result.status == "warn":
             log.warning("The test %s warns: %s", result.node.name, result.message)
     if not succeeded(results):
-        problems = [_explain(result, draft) for result in results if result.status in _FAILED]
+        problems = [_explain(result, draft, engine) for result in results if result.status in _FAILED]
         raise BuildError("\n\n".join(problems) or "dbt skipped part of the build.")
 
 
-def _explain(result: Any, draft: Draft) -> str:
+def _explain(result: Any, draft: Draft, engine: Engine) -> str:
     node = result.node
     if result.status != "fail":
         return f"{node.name} ({node.original_file_path}) failed:\n{result.message}"
@@ -66,20 +64,17 @@ def _explain(result: Any, draft: Draft) -> str:
     names = ", ".join(key.split(".", 2)[2] for key in tested)
     return (
         f"The test {node.name} on {names} failed, with {counted(result.failures, 'row')} "
-        f"({node.original_file_path}):\n{_failing_rows(node.compiled_code, draft)}"
+        f"({node.original_file_path}):\n{_failing_rows(node.compiled_code, draft, engine)}"
     )
 
 
-def _failing_rows(query: str, draft: Draft) -> str:
-    # The raw days' paths are relative to the dbt project.
-    with chdir(draft.workspace.dbt_project):
-        try:
-            rows = draft.db.sql(query).limit(_ROWS_SHOWN).project("cast(columns(*) as varchar)")
-            names, found = rows.columns, rows.fetchall()
-        except duckdb.Error as error:
-            return f"  Its rows cannot be shown: {error}"
+def _failing_rows(query: str, draft: Draft, engine: Engine) -> str:
+    try:
+        [answer] = engine.ask(draft, [f"select * from (\n{query}\n) limit {_ROWS_SHOWN}"])
+    except DaybookError as error:
+        return f"  Its rows cannot be shown: {error}"
     described = (
-        ", ".join(f"{n}={'NULL' if v is None else v}" for n, v in zip(names, row, strict=True))
-        for row in found
+        ", ".join(f"{n}={'NULL' if v is None else v}" for n, v in zip(answer.types, row, strict=False))
+        for row in answer.rows
     )
     return "\n".join(f"  {row}" for row in described)

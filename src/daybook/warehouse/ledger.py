@@ -1,13 +1,13 @@
 """The ledger: the schema `daybook`, published in the same file as the tables that it describes."""
 
 import json
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 from daybook.days import now, ranges_of
 from daybook.raw.partitions import DayInput
-from daybook.sql import Connection, insert, value
+from daybook.sql import Connection, insert
 from daybook.warehouse.project import Model
 from daybook.warehouse.versions import Run
 
@@ -149,27 +149,27 @@ class Ledger:
             )
         """)
 
-    def record_build(self, model: Model, days: Set[date], run: Run) -> int:
-        """Note that a day model was built for these days. Returns its rows on them."""
+    def record_build(
+        self, model: Model, days: Set[date], run: Run, counts: Iterable[Sequence[str | None]]
+    ) -> None:
+        """Note that a day model was built for these days, and its number of rows on each."""
         entries = f"daybook.ledger where model = $model and {among('day', days)}"
         self._db.execute(f"delete from {entries}", {"model": model.name})
         self._db.execute(
             f"""
             insert into daybook.ledger
-            select day, $model, input_hash, $logic, coalesce(rows, 0), $at, $run
+            select day, $model, input_hash, $logic, coalesce(pair[2]::bigint, 0), $at, $run
             from daybook.days
-            left join (
-                select cast({model.day_column} as date) as day, count(*) as rows
-                from {model.relation} where {among(str(model.day_column), days)} group by 1
-            ) using (day)
+            left join unnest(from_json($counts, '[["varchar"]]')) as counts (pair)
+                on day = pair[1]::date
             where {among("day", days)}
             """,
-            {"model": model.name, "logic": model.logic_hash, "at": now(), "run": run.id},
+            {"model": model.name, "logic": model.logic_hash, "at": now(), "run": run.id}
+            | {"counts": json.dumps(list(counts))},
         )
-        return int(value(self._db, f"select sum(rows) from {entries}", {"model": model.name}) or 0)
 
 
 def among(column: str, days: Set[date]) -> str:
     """SQL that is true for these days."""
-    bounds = (f"{column} >= '{r.start}' and {column} < '{r.end}'" for r in ranges_of(days))
+    bounds = (f"{column} >= date '{r.start}' and {column} < date '{r.end}'" for r in ranges_of(days))
     return f"({' or '.join(bounds) or 'false'})"

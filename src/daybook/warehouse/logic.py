@@ -17,6 +17,7 @@ _TOKEN = re.compile(
     r"""(?P<comment>\{#.*?#\}|--[^\n]*|/\*.*?\*/)|'[^']*'|"[^"]*"|\w+|\S""", re.DOTALL
 )
 _READS = re.compile(r"""\b(var|env_var)\s*\(\s*['"]([^'"]+)""")
+_DBTS_OWN = ("dbt", "dbt_duckdb", "dbt_trino")
 _COSMETIC_CONFIG = {"docs", "meta", "tags", "persist_docs", "group", "access", "grants"}
 
 
@@ -66,7 +67,7 @@ class Logic:
         waiting = [*node.depends_on.macros, *self._named_in(node.raw_code)]
         while waiting:
             macro = self._manifest.macros.get(key := waiting.pop())
-            if macro and key not in found and macro.package_name not in ("dbt", "dbt_duckdb"):
+            if macro and key not in found and macro.package_name not in _DBTS_OWN:
                 found[key] = macro
                 waiting += [*macro.depends_on.macros, *self._named_in(macro.macro_sql)]
         return [found[key] for key in sorted(found)]

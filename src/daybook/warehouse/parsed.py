@@ -39,7 +39,7 @@ class Project:
 
 def read_project(workspace: Workspace, dbt: Dbt) -> Project:
     path = workspace.data / "dbt" / "project.pickle"
-    basis = _files_stamp(workspace), dbt.vars, list(map(version, _PARSERS))
+    basis = _files_stamp(workspace), dbt.vars, workspace.config.warehouse, list(map(version, _PARSERS))
     with suppress(FileNotFoundError), path.open("rb") as file:
         variables, stamp = pickle.load(file)
         if stamp == fingerprint(basis, _environment(variables)):

@@ -42,10 +42,6 @@ class Model:
     def place(self) -> tuple[str, str]:
         return self.schema, self.table
 
-    @property
-    def relation(self) -> str:
-        return identifier(self.schema, self.table)
-
 
 def with_dependents(some: Iterable[Model], models: Iterable[Model]) -> frozenset[Model]:
     ids = {model.id for model in some}
@@ -79,8 +75,8 @@ def models_of(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]
             schema=node.schema,
             table=node.alias,
             description=node.description.strip(),
-            day_column=_day_column(node.config),
-            is_period_model=_is_period_model(node.config),
+            day_column=day_column(node.config),
+            is_period_model=is_period_model(node.config),
             upstream=upstream_of(node.unique_id),
             logic=logic.parts(node.unique_id, upstream_of(node.unique_id)),
         )
@@ -88,14 +84,14 @@ def models_of(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]
     ]
 
 
-def _day_column(config: Any) -> str | None:
+def day_column(config: Any) -> str | None:
     """The same rule as the macro `day_column`."""
     strategy = getattr(config, "incremental_strategy", None)
     replaces_days = strategy in (None, "default", "delete+insert")
     return config.event_time if config.materialized == "incremental" and replaces_days else None
 
 
-def _is_period_model(config: Any) -> bool:
+def is_period_model(config: Any) -> bool:
     """The same rule as the macro `period_column`."""
     return config.materialized == "incremental" and config.meta.get("period") in ("week", "month")
 
@@ -109,7 +105,7 @@ def _check_safe_to_publish(node: Any, nodes: dict[str, Any], logic: Logic) -> No
 
     # dbt's own merging on a key can neither cut nor double rows.
     is_keyed = kind == "incremental" and node.config.unique_key
-    is_safe = _day_column(node.config) or (
+    is_safe = day_column(node.config) or (
         is_keyed and node.config.incremental_strategy != "append"
     )
     if not is_safe and any(logic.calls(each, "in_interval") for each in inlined):
@@ -118,7 +114,7 @@ def _check_safe_to_publish(node: Any, nodes: dict[str, Any], logic: Logic) -> No
             "cut or double its history.\nConfigure it with materialized='incremental', "
             "incremental_strategy='delete+insert' and event_time, or remove the filter."
         )
-    if _day_column(node.config) and re.search(r"\{\{-?\s*this\s*-?\}\}", node.raw_code):
+    if day_column(node.config) and re.search(r"\{\{-?\s*this\s*-?\}\}", node.raw_code):
         raise DaybookError(
             f"{node.original_file_path} is a day model that reads its own table. Its days are "
             "deleted before they are built, so it would lose rows.\n"

@@ -13,6 +13,8 @@ from daybook.warehouse.versions import Version, current
 from daybook.workspace import Workspace
 
 _SHORT_NAME = "if(schema_name = 'main', '', schema_name || '.') || table_name"
+_NOT_IN_FILE = "daybook.models anti join duckdb_columns() using (schema_name, table_name)"
+_NO_TABLE = re.compile(r"Table with name (.+) does not exist")
 
 
 @contextmanager
@@ -27,6 +29,20 @@ def reading(workspace: Workspace, version: Version | None = None) -> Iterator[sq
                 raise DaybookError(_wrong_name(db, str(error)) or str(error)) from None
     except duckdb.Error as error:
         raise DaybookError(str(error)) from None
+
+
+def answer(workspace: Workspace, db: sql.Connection, text: str) -> duckdb.DuckDBPyRelation | None:
+    """From the version's file, unless the query names a model's table that is kept elsewhere."""
+    try:
+        return db.sql(text)
+    except duckdb.CatalogException as error:
+        table = _NO_TABLE.search(str(error))
+        elsewhere = f"select 1 from {_NOT_IN_FILE} where lower(table_name) = lower(?)"
+        if not table or not sql.value(db, elsewhere, [table[1]]):
+            raise
+    from daybook.warehouse.engine import engine_of
+
+    return engine_of(workspace).query(db, text)
 
 
 def overview(db: sql.Connection) -> str:
@@ -46,8 +62,12 @@ def overview(db: sql.Connection) -> str:
         for name, schema, table, description, column in models
         for day in [f"cast({sql.identifier(column) if column else 'null'} as date)"]
     )
+    by_ledger = f"""
+        select {_SHORT_NAME}, sum(rows)::bigint, min(day), max(day), any_value(description)
+        from {_NOT_IN_FILE} left join daybook.ledger using (model) group by 1
+    """
     return f"""
-        from ({" union all ".join(rows)}) as tables("table", rows, first, last, description)
+        from ({" union all ".join([*rows, by_ledger])}) as tables("table", rows, first, last, description)
         order by 1
     """
 
@@ -60,7 +80,7 @@ def _wrong_name(db: sql.Connection, error: str) -> str | None:
             where not internal group by 1 order by 1
         """).fetchall()
     )
-    if table := re.search(r"Table with name (.+) does not exist", error):
+    if table := _NO_TABLE.search(error):
         return f'There is no table "{table[1]}". {suggest(table[1], tables)}'
     if not (column := re.search(r'(?:Referenced column|a column named) "(.+?)"', error)):
         return None

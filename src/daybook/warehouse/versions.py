@@ -37,6 +37,22 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Pin:
+    """A table that is stored outside of the version's file, as the version has it."""
+
+    schema: str
+    table: str
+    day_column: str | None
+    snapshot: int
+
+
+@dataclass(frozen=True)
+class Pins:
+    home: str
+    tables: list[Pin]
+
+
+@dataclass(frozen=True)
 class Version:
     folder: Path
     published_at: str
@@ -50,10 +66,14 @@ class Version:
     inputs: dict[str, str]
     """Each day's input hash, as in the ledger, for when the file cannot be opened or trusted."""
     seal: str
+    pins: Pins | None
 
     @classmethod
     def at(cls, folder: Path) -> "Version":
-        return cls(folder, **json.loads((folder / _RECORD).read_bytes()))
+        record = json.loads((folder / _RECORD).read_bytes())
+        if pins := record.pop("pins", None):
+            pins = Pins(pins["home"], [Pin(**each) for each in pins["tables"]])
+        return cls(folder, **record, pins=pins)
 
     @property
     def id(self) -> str:
@@ -113,13 +133,12 @@ def previous(workspace: Workspace, version: Version) -> Version:
 
 
 def roll_back(workspace: Workspace, name: str | None) -> tuple[Version, Version]:
-    """Returns the version that was published, and the one that now is."""
-    with writing(workspace):
-        undone = current(workspace)
-        target = find(workspace, name) if name else previous(workspace, undone)
-        if target.was_written_to():
-            raise DaybookError(f"Someone has written to version {target.id}, so it is not trusted.")
-        _point_at(workspace, target)
+    """Returns the version that was published, and the one that now is. Needs the writer's lock."""
+    undone = current(workspace)
+    target = find(workspace, name) if name else previous(workspace, undone)
+    if target.was_written_to():
+        raise DaybookError(f"Someone has written to version {target.id}, so it is not trusted.")
+    _point_at(workspace, target)
     return undone, target
 
 
@@ -189,7 +208,7 @@ class Draft:
         """The one that it will have as a version."""
         return f"{max((int(each.id) for each in kept(self.workspace)), default=0) + 1:06}"
 
-    def publish(self, run: Run, built: str, inputs: dict[date, str]) -> Version:
+    def publish(self, run: Run, built: str, inputs: dict[date, str], pins: Pins | None = None) -> Version:
         replaced, earlier = published(self.workspace), kept(self.workspace)
         moment, before, backfill = now().isoformat(timespec="seconds"), None, None
         self._flushed.result()  # the system reports a failed write only once
@@ -210,6 +229,7 @@ class Draft:
             last_backfill=backfill,
             inputs={str(day): digest for day, digest in sorted(inputs.items())},
             seal=_seal(self.database),
+            pins=pins,
         )
         record = {key: value for key, value in asdict(version).items() if key != "folder"}
         self.database.with_name(_RECORD).write_text(json.dumps(record, indent=2))

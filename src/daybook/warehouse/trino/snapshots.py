@@ -1,0 +1,144 @@
+"""Versions on Iceberg. dbt builds in a draft schema, and views show snapshots of its tables.
+
+No draft table is dropped while a kept version pins it: it is replaced, which keeps its snapshots.
+"""
+
+import json
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import timedelta
+from pathlib import Path
+
+from daybook import disk
+from daybook.errors import DaybookError
+from daybook.sql import identifier, literal
+from daybook.warehouse.trino.cluster import Cluster, side_by_side
+from daybook.warehouse.versions import Pin
+
+# Trino refuses a statement that writes to more than 100 partitions.
+_DAYS_AT_ONCE = 90
+# Trino expires by age, counted from when it gets to the statement.
+EXPIRY_MARGIN = timedelta(hours=1)
+
+
+def stop_leftovers(cluster: Cluster) -> None:
+    """A killed build's statement goes on in Trino, and would commit into the next draft."""
+    draft = identifier(cluster.catalog, cluster.schema_of("main", is_draft=True)).removesuffix('"')
+    running = f"""
+        select query_id from system.runtime.queries
+        where state not in ('FINISHED', 'FAILED') and "user" = current_user
+            and (source = 'daybook' or source like 'dbt-trino%')
+            and strpos(replace(query, '"'), {literal(draft.replace('"', ""))}) > 0
+            and strpos(query, 'system.runtime.queries') = 0
+    """
+    while found := cluster.run(running):
+        for (query,) in found:
+            with suppress(DaybookError):  # it has ended meanwhile
+                cluster.run(f"call system.runtime.kill_query({literal(query)}, 'Its build is gone')")
+        time.sleep(0.2)
+
+
+def draft_tables(cluster: Cluster, schemas: Iterable[str]) -> set[tuple[str, str]]:
+    """By dbt's name for the schema."""
+    names = {cluster.schema_of(schema, is_draft=True): schema for schema in {"main", *schemas}}
+    rows = cluster.run(f"""
+        select table_schema, table_name from information_schema.tables
+        where table_type = 'BASE TABLE' and table_schema in ({", ".join(map(literal, names))})
+    """)
+    return {(names[schema], table) for schema, table in rows}
+
+
+def current(cluster: Cluster, places: Iterable[tuple[str, str]]) -> list[int]:
+    def snapshot(place: tuple[str, str]) -> int:
+        refs = cluster.table(place[0], f"{place[1]}$refs")
+        return int(cluster.run(f"select snapshot_id from {refs} where name = 'main'")[0][0])
+
+    return side_by_side(snapshot, places)
+
+
+def restore(cluster: Cluster, pins: list[Pin]) -> bool:
+    """Undo whatever was built since. False if a table or a snapshot is no longer there."""
+    present = draft_tables(cluster, (pin.schema for pin in pins))
+    if not all((pin.schema, pin.table.lower()) in present for pin in pins):
+        return False
+    found = current(cluster, ((pin.schema, pin.table) for pin in pins))
+    moved = [pin for pin, snapshot in zip(pins, found, strict=True) if snapshot != pin.snapshot]
+    return all(side_by_side(lambda pin: _restore(cluster, pin), moved))
+
+
+def _restore(cluster: Cluster, pin: Pin) -> bool:
+    table, pinned = cluster.table(pin.schema, pin.table), _pinned(cluster, pin)
+    history = cluster.table(pin.schema, f"{pin.table}$history")
+    found = cluster.run(f"select is_current_ancestor from {history} where snapshot_id = {pin.snapshot}")
+    if not found:
+        return False
+
+    def columns(relation: str) -> list[tuple[str, str]]:
+        with cluster.cursor(f"select * from {relation} limit 0") as cursor:
+            return [column[:2] for column in cursor.description]
+
+    # Rolling back restores rows, but not columns, which replacing a table may have renumbered.
+    if found[0][0] and columns(table) == columns(pinned):
+        place = map(literal, (cluster.schema_of(pin.schema, is_draft=True), pin.table.lower()))
+        cluster.run(f"call system.rollback_to_snapshot({', '.join(place)}, {pin.snapshot})")
+    elif not pin.day_column:
+        cluster.run(f"create or replace table {table} as select * from {pinned}")
+    else:
+        by_day = f"with (partitioning = array[{literal(f'day({pin.day_column})')}])"
+        cluster.run(f"create or replace table {table} {by_day} as select * from {pinned} limit 0")
+        day = f"cast({pin.day_column} as date)"
+        days = [each for (each,) in cluster.run(f"select distinct {day} from {pinned} order by 1")]
+        for some in (days[at : at + _DAYS_AT_ONCE] for at in range(0, len(days), _DAYS_AT_ONCE)):
+            within = f"{day} between date '{some[0]}' and date '{some[-1]}'"
+            cluster.run(f"insert into {table} select * from {pinned} where {within}")
+    return True
+
+
+def show(cluster: Cluster, pins: list[Pin], record: Path) -> None:
+    """Point the views at these snapshots. The record spares replacing those that already do."""
+
+    def view(pin: Pin) -> str:
+        return cluster.table(pin.schema, pin.table, is_draft=False)
+
+    shown = json.loads(record.read_bytes()) if record.exists() else {}
+    wanted = {view(pin): asdict(pin) for pin in pins}
+    if shown == wanted:
+        return
+    changed = [pin for pin in pins if shown.get(view(pin)) != asdict(pin)]
+    ours = identifier(cluster.catalog, cluster.schema).removesuffix('"')
+    gone = [name for name in shown.keys() - wanted.keys() if name.startswith(ours)]
+    disk.replace_file(record, json.dumps(shown | dict.fromkeys([*gone, *map(view, changed)])).encode())
+    for schema in {pin.schema for pin in changed if view(pin) not in shown}:
+        cluster.run(f"create schema if not exists {cluster.schema_of(schema, is_draft=False)}")
+    views = [f"create or replace view {view(p)} as select * from {_pinned(cluster, p)}" for p in changed]
+    side_by_side(cluster.run, views + [f"drop view if exists {name}" for name in gone])
+    disk.replace_file(record, json.dumps(wanted).encode())
+
+
+def expire(cluster: Cluster, kept: list[Pin]) -> None:
+    """Delete the snapshots from before those of the kept versions, and the tables of none."""
+
+    def tidy(place: tuple[str, str]) -> None:
+        table = cluster.table(*place)
+        if not (ids := {pin.snapshot for pin in kept if (pin.schema, pin.table.lower()) == place}):
+            cluster.run(f"drop table {table}")
+            return
+        [[age]] = cluster.run(f"""
+            select date_diff('second', min(committed_at), current_timestamp)
+            from {cluster.table(place[0], f"{place[1]}$snapshots")}
+            where snapshot_id in ({", ".join(map(str, ids))})
+        """)
+        threshold = f"retention_threshold => '{(age or 0) + EXPIRY_MARGIN.total_seconds():.0f}s'"
+        cluster.run(
+            f"alter table {table} execute expire_snapshots({threshold})",
+            **{f"{cluster.catalog}.expire_snapshots_min_retention": "0s"},
+        )
+        cluster.run(f"alter table {table} execute remove_orphan_files")
+
+    side_by_side(tidy, draft_tables(cluster, (pin.schema for pin in kept)))
+
+
+def _pinned(cluster: Cluster, pin: Pin) -> str:
+    return f"{cluster.table(pin.schema, pin.table)} for version as of {pin.snapshot}"
