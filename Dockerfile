@@ -7,12 +7,14 @@ RUN python -m venv "$VIRTUAL_ENV" && pip install --no-cache-dir uv==0.14.0
 
 # In Daybook's repository, the wheel is built here. In your workspace, put it in package/ first:
 #   pip wheel --no-deps --wheel-dir package path/to/daybook
+ARG EXTRAS=postgres
 WORKDIR /build
 COPY . .
 RUN if [ -d src/daybook ]; then uv build --wheel --out-dir package; fi \
-    && wheel=$(ls package/daybook_warehouse-*.whl) \
+    && ls package/daybook_warehouse-*.whl \
+    && wheel=$(ls -t package/daybook_warehouse-*.whl | head -1) \
     && python -m zipfile --extract "$wheel" unpacked \
-    && uv pip install --no-cache --compile-bytecode "./$wheel[postgres]" \
+    && uv pip install --no-cache --compile-bytecode "./$wheel[$EXTRAS]" \
         --constraints unpacked/daybook/skeleton/constraints.txt
 
 USER 1000:1000

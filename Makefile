@@ -2,16 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-slow lint install constraints
+.PHONY: demo test test-slow test-cluster lint install constraints
 
 demo: $(INSTALLED)
 	@$(BIN)/daybook demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow and not cluster"
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -n auto --dist worksteal -m slow
+
+# ONLY picks tests by name, as in `make test-cluster ONLY=month`.
+test-cluster: $(INSTALLED) .venv/trino
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt \
+		--group cluster --editable '.[celery]'
+	$(BIN)/pytest -m cluster -k "$(ONLY)"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -27,6 +33,12 @@ constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
 		--no-annotate --all-extras --group dev --group cluster pyproject.toml --output-file constraints.txt
 
+# By its address, which leaves out its Java: conda-forge has none for Arm, so the system's is used.
+.venv/trino: | $(BIN)/uv
+	micromamba create --quiet --yes --prefix $(abspath $@) $$( \
+		micromamba search --channel conda-forge --json trino-server=434 \
+		| $(BIN)/python -c 'import json, sys; print(json.load(sys.stdin)["result"]["pkgs"][0]["url"])')
+
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
@@ -34,6 +46,6 @@ $(BIN)/uv:
 # Without compiled bytecode, importing Airflow and dbt takes several times as long.
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt \
-		--group dev --editable '.[postgres]'
+		--group dev --editable '.[postgres,trino]'
 	$(BIN)/python -m compileall -q src
 	touch $@

@@ -16,6 +16,7 @@ x-daybook: &daybook
     DAYBOOK_AIRFLOW_DATABASE: postgresql://postgres@postgres:5432/postgres
     PGPASSFILE: /workspace/data/secrets/pgpass
     AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
+    no_proxy: 127.0.0.1,api-server,events-api,trino
     DEMO_EVENTS_URL: http://events-api:5001
   depends_on:
     api-server: {condition: service_healthy}
@@ -33,7 +34,7 @@ services:
       - |
         umask 077 && mkdir -p data/secrets && cd data/secrets
         [ -s postgres ] || python -c 'import secrets; print(secrets.token_hex(24))' > postgres
-        echo "*:*:*:postgres:$$(cat postgres)" > pgpass
+        echo "postgres:5432:*:postgres:$$(cat postgres)" > pgpass
 
   postgres:
     <<: *service

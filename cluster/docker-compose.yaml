@@ -11,6 +11,8 @@ x-service: &service
 
 x-checks: &checks {interval: 15s, timeout: 30s, retries: 3, start_period: 3m}
 
+x-build: &build {context: ., args: {EXTRAS: "celery,postgres,trino"}}
+
 x-celery: &celery
   AIRFLOW__CORE__EXECUTOR: CeleryExecutor
   AIRFLOW__CELERY__BROKER_URL_CMD: cat /workspace/data/secrets/broker
@@ -20,13 +22,14 @@ x-celery: &celery
 
 x-worker: &worker
   <<: *service
-  build: .
+  build: *build
   command: [daybook, airflow, celery, worker, --skip-serve-logs, --pid=/tmp/worker.pid]
   environment:
     <<: *celery
     DAYBOOK_AIRFLOW_DATABASE: postgresql://postgres@postgres:5432/postgres
     PGPASSFILE: /workspace/data/secrets/pgpass
     AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
+    no_proxy: 127.0.0.1,api-server,events-api,trino
     DEMO_EVENTS_URL: http://events-api:5001
   tmpfs: /tmp
   depends_on:
@@ -45,7 +48,7 @@ x-trino: &trino
 services:
   broker-secret:
     <<: *service
-    build: .
+    build: *build
     restart: "no"
     command:
       - sh
@@ -67,11 +70,13 @@ services:
       test: [CMD-SHELL, "redis-cli -p 6379 ping | grep -q NOAUTH"]
 
   api-server:
+    build: *build
     environment: *celery
     depends_on:
       redis: {condition: service_healthy}
-  scheduler: {environment: *celery}
-  dag-processor: {environment: *celery}
+  scheduler: {build: *build, environment: *celery}
+  dag-processor: {build: *build, environment: *celery}
+  tidy: {build: *build}
   worker-1: *worker
   worker-2: *worker
 

@@ -58,11 +58,11 @@ def http_api():
 
 
 @contextmanager
-def postgresql(password):
+def postgresql(password, port=None):
     """Yields the port of a new server, whose user and database are both `postgres`."""
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
     require(found[0], "PostgreSQL is not installed")
-    programs, port = Path(found[0]).resolve().parent, free_port()
+    programs, port = Path(found[0]).resolve().parent, port or free_port()
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
 
     with tempfile.TemporaryDirectory() as folder:

@@ -54,6 +54,12 @@ def test_a_backup_has_no_secrets_and_is_not_spoiled_by_a_loss(shop, tmp_path):
     assert "is itself backed up" in shop.cli("backup", shop.root / "dags", status=2).err
 
     tables = shop.tables()
+    (shop.root / "dbt_project/.#lock").symlink_to("nothing")
+    shop.cli("backup", tmp_path / "backups")
+    next(shop.root.glob("data/originals/shop/[0-9a-f]*")).unlink()
+    assert "missing or damaged" in shop.cli("backup", tmp_path / "new", status=1).err
+    shop.write(f"data/{shop.version()}.wal", "changes")
+    assert "has written to" in shop.cli("backup", tmp_path / "backups", status=1).err
     shutil.rmtree(shop.root / "data")
     assert "this workspace lacks" in shop.cli("backup", tmp_path / "backups", status=2).err
     restored = restore(tmp_path / "backups", tmp_path)

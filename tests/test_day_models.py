@@ -147,6 +147,31 @@ def test_a_fix_that_divides_stays_exact_and_touches_only_its_days(shop):
     assert shop.net_sales() == {october(1): 10, october(2): 16, october(3): 30}
 
 
+@pytest.mark.slow
+def test_shortcuts_lose_no_rows(shop):
+    period = "{{ config(materialized='incremental', meta={'period': 'week'}) }}"
+    lines = "from {{ ref('fct_sales') }} where {{ in_interval('sales_date') }}"
+    shop.keep_marts("fct_sales").drop("b.csv", sales("2026-10-06,4,40"))
+    week = "select date_trunc('week', sales_date)::date as week, order_id, net_amount"
+    shop.model("weeks", f"{period} pivot ({week} {lines}) on order_id using sum(net_amount)")
+    shop.model("days", f"{DAY_MODEL} pivot (select sales_date, is_return {lines}) on is_return")
+    shop.model("budget", f"{DAY_MODEL} select date '2026-09-29' as sales_date")
+    shop.write("dbt_project/macros/own.sql", "{% macro own() %}{{ this }}{% endmacro %}")
+    shop.model(
+        "kept",
+        DAY_MODEL.replace("event_time", "post_hook='analyze {{ this }}', event_time")
+        + f"{{% if is_incremental() %}} from {{{{ own() }}}} {{% else %}} {lines} {{% endif %}}",
+    )
+    shop.edit("dbt_project/dbt_project.yml", "flags:", "model-paths: [models, ../more]\nflags:")
+    shop.write("more/outside.sql", "{{ config(materialized='table') }} select 1")
+    shop.cli("backfill", "--from", "2026-09-29")
+    before = shop.tables()
+    shop.edit("more/outside.sql", "1", "2")
+    for command in (["run", "2026-10-02"], ["backfill"]):
+        shop.cli(*command)
+        assert shop.tables() == before | {"outside": [(2,)]}
+
+
 def test_full_refresh_in_the_environment_cuts_no_history(shop, monkeypatch):
     shop.cli("backfill")
     monkeypatch.setenv("DBT_FULL_REFRESH", "true")

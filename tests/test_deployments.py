@@ -1,40 +1,27 @@
 """The compose file's services as plain processes, and the DAGs in somebody else's Airflow."""
 
-import os
-import re
-import shutil
 import subprocess
-import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
-import yaml
 
 from daybook.demo import demo_workspace
 from daybook.demo.shop import write_day
-from tests.harness import DAY_MODEL, REPOSITORY, Shop, ago, october, recipes, require, sales
-from tests.servers import AirflowApi, eventually, free_port, postgresql, running
-
-PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-
-
-def compose_config(folder):
-    program = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
-    require(shutil.which(program[0]), "Docker Compose is not installed")
-    return subprocess.check_output([*program, "config"], cwd=folder, text=True)
+from tests.compose import PATH, Compose, compose_config
+from tests.harness import DAY_MODEL, REPOSITORY, Shop, ago, october, recipes, sales
+from tests.servers import AirflowApi, eventually, free_port, running
 
 
 def test_the_compose_file_is_closed_and_a_workspace_gets_it_without_the_demo(shop):
-    demo, own = (yaml.safe_load(compose_config(at))["services"] for at in (REPOSITORY, shop.root))
+    demo, own = (compose_config(at)["services"] for at in (REPOSITORY, shop.root))
     assert demo.keys() - own.keys() == {"events-api"}
     assert "DEMO" not in str(own)
     assert {service["user"] for service in demo.values()} == {"1000:1000"}
     [port] = (port for service in demo.values() for port in service.get("ports", ()))
     assert "127.0.0.1" in str(port)
     assert {name for name in demo if "healthcheck" not in demo[name]} == {"secrets", "tidy"}
-    for name in ("Dockerfile", ".dockerignore"):
-        assert (shop.root / name).read_text() == (REPOSITORY / name).read_text()
+    assert (shop.root / "Dockerfile").read_text() == (REPOSITORY / "Dockerfile").read_text()
+    assert (shop.root / ".dockerignore").read_text().splitlines()[1:] == ["*", "!package"]
 
 
 @pytest.mark.slow
@@ -42,45 +29,18 @@ def test_the_compose_services_run_the_demo(tmp_path):
     shop = Shop(demo_workspace(tmp_path / "demo").root)
     day = shop.workspace.calendar.last_ended()
     write_day(shop.root / "data/inbox", day)
-    config, ports = compose_config(shop.root), {"8080": free_port(), "5001": free_port()}
-
-    def service(name):
-        """With the containers' names, ports and mount turned into this machine's."""
-        text = config.replace("/workspace", str(shop.root)).replace("$$", "$")
-        text = re.sub(
-            r"(//|@|=)(api-server|events-api|postgres(?=:5432)|0\.0\.0\.0)", r"\g<1>127.0.0.1", text
-        )
-        for inside, outside in ports.items():
-            text = text.replace(f":{inside}", f":{outside}").replace(f"={inside}", f"={outside}")
-        found = yaml.safe_load(text)["services"][name]
-        return found, {"cwd": shop.root, "env": {"PATH": PATH} | found["environment"]}
-
-    def is_healthy(name):
-        found, options = service(name)
-        check = subprocess.run(found["healthcheck"]["test"][1:], capture_output=True, **options)
-        return check.returncode == 0
-
-    secrets, options = service("secrets")
-    subprocess.run(secrets["command"], check=True, **options)
-    password = Path(service("postgres")[0]["environment"]["POSTGRES_PASSWORD_FILE"])
-    first = password.read_text()
-    subprocess.run(secrets["command"], check=True, **options)
-    assert (password.read_text(), password.stat().st_mode & 0o077) == (first, 0)
-
-    checked = ("events-api", "api-server", "scheduler", "dag-processor")
-    with ExitStack() as stack:
-        ports["5432"] = stack.enter_context(postgresql(first.strip()))
-        assert is_healthy("postgres")
-        for name in (*checked, "tidy"):
-            found, options = service(name)
-            assert all(map(is_healthy, found.get("depends_on", ())))
-            assert name == "tidy" or not is_healthy(name)
-            process = stack.enter_context(running(found["command"], tmp_path / name, **options))
-            if name in checked:
-                eventually(lambda name=name: is_healthy(name), what=name)
-        airflow = AirflowApi(ports["8080"]).log_in(shop.root / "data/airflow/passwords.json")
+    with Compose(shop.root) as compose:
+        assert compose.run("secrets")
+        first = (password := shop.root / "data/secrets/postgres").read_text()
+        for name in ("postgres", "events-api", "api-server", "scheduler", "dag-processor"):
+            assert not compose.is_healthy(name)
+            compose.start(name)
+        compose.start("tidy")
+        assert (password.read_text(), password.stat().st_mode & 0o077) == (first, 0)
+        airflow = AirflowApi(compose.ports["api-server"])
+        airflow.log_in(shop.root / "data/airflow/passwords.json")
         assert [run["state"] for run in airflow.finished()] == ["success"]
-        assert process.poll() is None
+        assert compose.processes["tidy"].poll() is None
     assert shop.query("select sales_date, is_complete from daily_sales") == [(day, True)]
     assert shop.query("select max(event_date) from fct_events") == [(day,)]
     assert not (shop.root / "data/airflow/airflow.db").exists()

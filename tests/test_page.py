@@ -164,6 +164,10 @@ def test_gaps_states_currencies_and_text(shop, show):
         assert re.sub(r"\s", "", tab.inner_text(":focus")) == f"{day}{mark}"
         assert [each for each in words if each not in tab.inner_text("#reason")] == []
 
+    tab.goto("about:blank")
+    tab.go_back()
+    assert tab.input_value("#currency") == tab.inner_text("[data-total=net_sales] small")
+
     tab.set_viewport_size({"width": 360, "height": 740})
     tab.wait_for_function("() => document.documentElement.scrollWidth <= 360")
 
@@ -182,6 +186,10 @@ def test_what_a_workspace_lacks_is_left_out(shop, show):
     assert sections(show(shop)) == {"last-day", "sales", "health"}
     assert rows(tab, "[data-figure]") == [["Net sales", "0.50", "Nothing to compare with"]]
     assert chart(tab, "sales") == [["2026-10-01", "0.50"]]
+
+    shop.edit("dbt_project/models/marts/daily_sales.sql", "}}", "}}, range(2)")
+    shop.cli("backfill")
+    assert "several rows for a day" in show(shop).inner_text("main")
 
 
 @pytest.mark.slow

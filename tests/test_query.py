@@ -33,6 +33,9 @@ def test_results_are_exact_and_text_stays_text(small):
     [first, _] = json.loads(small.cli("query", LINES, "--format", "json").out, parse_float=Decimal)
     assert list(first.values()) == ["=1+1", Decimal("-1234.5"), "2026-10-01", True]
 
+    assert small.cli("query", "select e'a\\r=1' as t", "--format", "csv").out == 't\n"a\r=1"\n'
+    assert '{"a": 1, "a_2": 2}' in small.cli("query", "select 1 a, 2 a", "--format", "json").out
+
     listed = json.loads(small.cli("query", "--format", "json").out)
     assert [list(table.values())[:4] for table in listed] == [
         ["daily_sales", 3, "2026-10-01", "2026-10-03"],

@@ -66,7 +66,7 @@ def test_overlapping_pieces_in_any_order_equal_one_clean_load(retail_shop, new_s
 def test_an_installed_copy_loads_real_files(origin, retail_files, tmp_path):
     def run(*command, cwd=tmp_path):
         path = f"{os.environ['PATH']}:{Path(sys.executable).parent}"
-        settings = {"VIRTUAL_ENV": str(tmp_path / "env"), "PATH": path}
+        settings = {"VIRTUAL_ENV": str(tmp_path / "env"), "PATH": path, "EXTRAS": "postgres"}
         subprocess.run(command, cwd=cwd, check=True, env=os.environ | settings)
 
     uv = (sys.executable, "-m", "uv")

@@ -86,16 +86,21 @@ def test_git_sees_no_data_and_no_secret(shop):
 
 
 @pytest.mark.slow
-def test_up_is_closed_stops_cleanly_and_can_be_killed(new_shop, tmp_path):
+def test_up_is_closed_stops_cleanly_and_can_be_killed(new_shop, tmp_path, api):
     shop, foreign = new_shop(files=False).keep_marts("fct_sales"), tmp_path / "foreign.db"
-    with Airflow(shop, AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=f"sqlite:///{foreign}") as airflow:
+    with Airflow(
+        shop,
+        AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=f"sqlite:///{foreign}",
+        http_proxy=api.url,
+        no_proxy="",
+    ) as airflow:
         assert "already running" in shop.cli("up", status=1).err
         assert open_routes(airflow) == {
             *("/api/v2/monitor/health", "/execution/health", "/execution/health/ping"),
             *("/api/v2/auth/login", "/api/v2/auth/logout", "/auth/token", "/auth/token/cli"),
         }
         assert not any(dag["is_paused"] for dag in airflow.call("GET", "dags")["dags"])
-        airflow.finished()
+        assert ([run["state"] for run in airflow.finished()], api.requests) == (["success"], [])
 
         processes = airflow.processes()
         pids = {each.pid for each in processes}

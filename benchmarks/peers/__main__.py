@@ -25,7 +25,7 @@ def commands(scratch: Path, rounds: int) -> None:
     load = Workload.written(scratch / "daybook").with_own_models().published()
     own = partial(Contender, workload=load, database=load.workspace.warehouse)
     peers: dict[str, Callable[[Workload, Path], tools.Rebuild]] = {
-        "SQLMesh, restating": tools.sqlmesh,
+        "SQLMesh, restating, on DuckDB 1.5": tools.sqlmesh,
         "`dbt build` with range vars": tools.dbt,
         "dbt microbatch": partial(tools.dbt, microbatch=True),
         "Dagster, single-run backfill": tools.dagster,
@@ -109,8 +109,7 @@ def history(scratch: Path, rounds: int) -> None:
             contender = Contender(
                 f"{days} days of history", load, load.workspace.warehouse, DAY, tools.daybook(load)
             )
-            if models == "shipped":
-                contender.rebuilds = ()  # they have no `built_at`
+            contender.by_ledger = models == "shipped"
             contenders.append(contender)
         compare(f"a day, with the {models} models", contenders, rounds)
 
@@ -122,7 +121,7 @@ def large(scratch: Path, rounds: int) -> None:
         load.published("--from", DAY.start)  # lands every day, and builds one
         database, rebuild = load.workspace.warehouse, tools.daybook(load)
         contenders.append(
-            Contender(f"{days} million lines", load, database, load.days, rebuild, rebuilds=())
+            Contender(f"{days} million lines", load, database, load.days, rebuild, by_ledger=True)
         )
     compare("everything, with the shipped models", contenders, rounds)
 

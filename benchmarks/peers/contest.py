@@ -41,7 +41,8 @@ class Contender:
     """Returns its peak memory in MB, if that can be told."""
     prepare: Callable[[], object] = lambda: None
     rebuilds: Iterable[str] = tuple(MODELS)
-    totals: Iterable[str] = tuple(MODELS)
+    by_ledger: bool = False
+    """For the shipped models, which have no `built_at`."""
     times: int = 1
     """What its time is multiplied by, if it does only a part of the work."""
     timing: Timing = field(default_factory=lambda: Timing([]))
@@ -52,8 +53,8 @@ class Contender:
         since, start = now(), time.perf_counter()
         self.peak = max(self.peak, self.rebuild(self.days) or 0)
         self.timing.seconds.append((time.perf_counter() - start) * self.times)
-        check_rebuilt(self.database, self.days, since, self.rebuilds)
-        self.workload.check_totals(self.database, self.totals)
+        check_rebuilt(self.database, self.days, since, self.rebuilds, by_ledger=self.by_ledger)
+        self.workload.check_totals(self.database)
 
 
 def compare(title: str, contenders: list[Contender], rounds: int) -> None:

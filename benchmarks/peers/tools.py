@@ -16,6 +16,15 @@ DATABASE = "warehouse.duckdb"
 DBT = ("dbt-core", "dbt-duckdb", "duckdb")
 
 
+# dbt's documented way to keep tests to a range.
+_ONLY_THE_RANGE = """
+{% macro get_where_subquery(relation) %}
+    {{ return("(select * from " ~ relation ~ " where sales_date >= '" ~ var("start", "2000-01-01")
+        ~ "' and sales_date < '" ~ var("end", "2000-01-01") ~ "')") }}
+{% endmacro %}
+"""
+
+
 def daybook(workload: Workload, *options: str) -> Rebuild:
     def rebuild(days: DayRange) -> int:
         span = ("--from", days.start, "--to", days.last)
@@ -94,6 +103,7 @@ def dbt_project(workload: Workload, folder: Path, *, microbatch: bool = False) -
     if microbatch:
         strategy = f"'microbatch', batch_size='day', begin='{workload.days.start}'"
         return write_dbt_models(folder, f"incremental_strategy={strategy}", lambda _: "true")
+    write(folder, {"macros/tests.sql": _ONLY_THE_RANGE})
     start, end = ("'{{ var('" + name + "', '2000-01-01') }}'" for name in ("start", "end"))
     return write_dbt_models(
         folder,

@@ -1,5 +1,6 @@
 """What every tool is given: the same Parquet files, the same SQL and the same tests."""
 
+import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -54,14 +55,16 @@ def write(folder: Path, files: dict[str, str]) -> Path:
 
 @dataclass(frozen=True)
 class Workload:
-    """Order lines that end with MONTH. Daybook lands them, untimed, and all read its raw days."""
+    """Order lines up to the end of MONTH. Daybook lands them, untimed, and all read its raw days."""
 
     workspace: Workspace
     days: DayRange
     lines_a_day: int
 
     @classmethod
-    def written(cls, folder: Path, days: int = len(MONTH), lines: int = LINES_A_DAY) -> "Workload":
+    def written(
+        cls, folder: Path, days: int = 2 * len(MONTH), lines: int = LINES_A_DAY
+    ) -> "Workload":
         span = DayRange(MONTH.end - ONE_DAY * days, MONTH.end)
         source = 'type = "files"\npath = "data/inbox"\nconstants = { currency = "GBP" }'
         workspace = workspace_with(folder, source)
@@ -98,18 +101,28 @@ class Workload:
         files = self.workspace.data / "raw/sales/*/*.parquet"
         return f"read_parquet('{files}', hive_partitioning = true)"
 
-    def check_totals(self, database: Path, tables: Iterable[str] = MODELS) -> None:
+    def check_totals(self, database: Path) -> None:
         """Against a sum that no SQL has a part in."""
         pence = sum(n % 9973 + 100 - n % 7 * 10 for n in range(self.lines_a_day))
-        for table in tables:
+        for table in MODELS:
             query = f"select sales_date, sum({MONEY[table]}) * 100 from {table} group by 1"
             if dict(_ask(database, query)) != dict.fromkeys(self.days, pence):
                 raise SystemExit(f"{database} has wrong totals in {table}.")
+        orders = dict(_ask(database, "select sales_date, orders from daily_sales"))
+        if orders != dict.fromkeys(self.days, -(-self.lines_a_day // 3)):
+            raise SystemExit(f"{database} has wrong counts of orders.")
 
 
-def check_rebuilt(database: Path, days: DayRange, since: datetime, tables: Iterable[str]) -> None:
+def check_rebuilt(
+    database: Path, days: DayRange, since: datetime, tables: Iterable[str], *, by_ledger: bool
+) -> None:
     for table in tables:
-        query = f"select sales_date, 0 from {table} group by 1 having min(built_at) > '{since}'"
+        rows = (
+            f"(select day as sales_date, built_at from daybook.ledger where model = '{table}')"
+            if by_ledger
+            else table
+        )
+        query = f"select sales_date, 0 from {rows} group by 1 having min(built_at) > '{since}'"
         if {day for day, _ in _ask(database, query)} != set(days):
             raise SystemExit(f"{database} has not had just {days} rebuilt in {table}.")
 
@@ -121,8 +134,8 @@ def write_dbt_models(project: Path, config: str, in_interval: Callable[[str], st
             f"{{{{ config(materialized='incremental', event_time='sales_date', {config}) }}}}"
             + model_sql(name, "{{ source('raw', 'sales') }}", "{{ ref('fct_sales') }}", in_interval)
         )
-        files[f"models/marts/{name}.yml"] = (
-            f"models: [{{name: {name}, columns: [{{name: {column}, data_tests: [not_null]}}]}}]"
+        files[f"models/marts/{name}.yml"] = json.dumps(
+            {"models": [{"name": name, "columns": [{"name": column, "data_tests": ["not_null"]}]}]}
         )
     return write(project, files)
 

@@ -10,8 +10,9 @@
 
 {# A period model names its date column, `week` or `month`, in `meta.period`. #}
 {% macro period_column(node_config) %}
-    {% set period = node_config.meta.get('period') %}
-    {{ return(period if period in ('week', 'month') else none) }}
+    {% set period = node_config.get('meta', {}).get('period') %}
+    {% set is_kept = node_config.get('materialized') == 'incremental' and not day_column(node_config) %}
+    {{ return(period if is_kept and period in ('week', 'month') else none) }}
 {% endmacro %}
 
 
@@ -20,15 +21,14 @@
     day that has lost all its rows. This clears the interval, and for a period model its periods.
 #}
 {% macro duckdb__get_incremental_delete_insert_sql(arg_dict) %}
-    {% set period = period_column(model.config) %}
-    {% set column = period or day_column(model.config) %}
+    {% set column = day_column(model.config) or period_column(model.config) %}
     {% if not column %}
         {{ return(dbt.default__get_incremental_delete_insert_sql(arg_dict)) }}
     {% endif %}
 
     {% set target, batch = arg_dict['target_relation'], arg_dict['temp_relation'] %}
     {% set old, new = arg_dict['dest_columns'], adapter.get_columns_in_relation(batch) %}
-    {% set is_replaced = in_interval(column, period or 'day') %}
+    {% set is_replaced = in_interval(column) %}
     {% if column_types(old) == column_types(new) %}
         delete from {{ target }} where {{ is_replaced }};
         insert into {{ target }} select * from {{ batch }} where {{ is_replaced }}
@@ -77,7 +77,9 @@
         {% endset %}
     {% endif %}
     {% set is_plain = language == 'sql' and not (config.get('contract').enforced or config.get('sql_header')) %}
-    {% if column and temporary and is_plain %}
+    {#- A view cannot pivot, and would read the model's own table only after the delete. #}
+    {% set needs_table = 'pivot' in compiled_code | lower or this | string in compiled_code %}
+    {% if column and temporary and is_plain and not needs_table %}
         {#- The batch is only inserted, so a copy of its rows would be wasted. #}
         create temporary view {{ relation.include(database=false, schema=false) }} as {{ compiled_code }}
     {% else %}

@@ -1,12 +1,13 @@
 {#
-    The filter of a day model: true for the business days that this run builds. With a period, it
-    is true for the whole weeks or months that those days are in.
+    The filter of a day model: true for the business days that this run builds. In a period
+    model it is true for their whole weeks or months, and for all days while there is no table yet.
 #}
-{% macro in_interval(column, period='day') -%}
+{% macro in_interval(column) -%}
     {#- The vars are read at run time only, so one parse serves every interval. -#}
     {%- set start = var('data_interval_start', none) if execute else none -%}
     {%- set end = var('data_interval_end', none) if execute else none -%}
-    {%- if start is none and end is none -%}
+    {%- set period = period_column(model.config) if execute else none -%}
+    {%- if (start is none and end is none) or (period and not is_incremental()) -%}
         true
     {%- else -%}
         {%- set start = business_date(start, 'data_interval_start') -%}
@@ -30,7 +31,7 @@
 
 
 {% macro period_floor(day, period) -%}
-    {%- if period == 'day' -%}
+    {%- if not period -%}
         date '{{ day }}'
     {%- else -%}
         cast(date_trunc('{{ period }}', date '{{ day }}') as date)
@@ -39,7 +40,7 @@
 
 
 {% macro period_ceiling(day, period) -%}
-    {%- if period == 'day' -%}
+    {%- if not period -%}
         date '{{ day }}'
     {%- else -%}
         {%- set length = {'week': "'7' day", 'month': "'1' month"}[period] -%}

@@ -1,16 +1,15 @@
 {# The query behind weekly_sales and monthly_sales. `length` is an SQL interval. #}
 {% macro sales_by_period(period, length) -%}
 {%- set first_date = "cast(date_trunc('" ~ period ~ "', sales_date) as date)" -%}
-{%- set is_rebuilt = in_interval('sales_date', period) if is_incremental() else 'true' -%}
 
 with sales_lines as (
     select * from {{ ref('fct_sales') }}
-    where {{ is_rebuilt }}
+    where {{ in_interval('sales_date') }}
 ),
 
 sales_days as (
     select * from {{ ref('daily_sales') }}
-    where {{ is_rebuilt }}
+    where {{ in_interval('sales_date') }}
 ),
 
 quiet_days as (

@@ -13,8 +13,8 @@
         {#- The other days are left out. Daybook sees it, and builds them before it publishes. #}
         {{ return(trino__create_table_as(false, target, batch)) }}
     {% endif %}
-    delete from {{ target }} where {{ in_interval(column, period or 'day') }};
-    {% for rows in [batch ~ ' where ' ~ in_interval(column, period)] if period else in_pieces(batch, column) %}
+    delete from {{ target }} where {{ in_interval(column) }};
+    {% for rows in [batch ~ ' where ' ~ in_interval(column)] if period else in_pieces(batch, column) %}
         insert into {{ target }} {{ rows }};
     {% endfor %}
 {% endmacro %}

@@ -4,8 +4,11 @@ import shutil
 from pathlib import Path
 
 from daybook import disk
-from daybook.errors import UsageError
+from daybook.datasets import load_datasets
+from daybook.errors import DaybookError, UsageError
 from daybook.raw.index import Shelf
+from daybook.raw.journal import Journal
+from daybook.raw.originals import Originals
 from daybook.warehouse import versions
 from daybook.workspace import CONFIG_FILE, DOCKER_FILES, Workspace
 
@@ -26,6 +29,7 @@ def back_up(workspace: Workspace, destination: Path) -> Workspace:
         # Each of these names only what was stored before it, so they are read newest first.
         version, journals = versions.published(workspace), _journals(workspace)
         _check_is_earlier_state(backup, journals)
+        _check_is_sound(workspace, version, backup)
         if version:
             versions.copy_version(version, backup)
         for name, journal in journals.items():
@@ -52,6 +56,23 @@ def _check_is_earlier_state(backup: Workspace, journals: dict[str, bytes]) -> No
             )
 
 
+def _check_is_sound(
+    workspace: Workspace, version: versions.Version | None, backup: Workspace
+) -> None:
+    load_datasets(workspace)
+    if version and version.was_written_to():
+        raise DaybookError(
+            f"Someone has written to version {version.id}, so nothing was backed up. "
+            "`daybook backfill --no-fetch` builds a sound one."
+        )
+    for path in workspace.data.glob("originals/*/journal.jsonl"):
+        journal, copies = Journal(path), Shelf(backup, path.parent.name).originals
+        needed = {file.original for file in journal.standing_files()}
+        for name in needed.union(*(fetch.originals for fetch in journal.fetches())):
+            if not (copies / name).exists():
+                Originals(path.parent, path.parent).path(name)  # which checks its hash
+
+
 def _copy_source(shelf: Shelf, copy: Shelf, journal: bytes) -> None:
     copy.originals.mkdir(parents=True, exist_ok=True)
     for original in shelf.originals.iterdir():
@@ -64,7 +85,8 @@ def _copy_source(shelf: Shelf, copy: Shelf, journal: bytes) -> None:
 def _copy_project(workspace: Workspace, backup: Workspace) -> None:
     def left_out(folder: str, names: list[str]) -> list[str]:
         inside = Path(folder).relative_to(workspace.root)
-        return [name for name in names if str(inside / name) in _NOT_COPIED]
+        # An editor's lock is a link to nothing.
+        return [n for n in names if str(inside / n) in _NOT_COPIED or not Path(folder, n).exists()]
 
     for folder in (workspace.dags, workspace.dbt_project):
         with disk.scratch_folder(backup.data / "copying") as scratch:

@@ -126,6 +126,11 @@ def parse_day(text: object, name: str) -> date:
     raise UsageError(f'{name} must be a date from 1980 on, written YYYY-MM-DD, not "{text}".')
 
 
+def first_day(period: str, day: date) -> date:
+    """Of the `week` or `month` that a day is in."""
+    return day - ONE_DAY * (day.weekday() if period == "week" else day.day - 1)
+
+
 def ranges_of(days: Iterable[date]) -> list[DayRange]:
     """The fewest ranges that hold exactly these days, in order."""
     ranges: list[DayRange] = []

@@ -65,6 +65,7 @@ def create(folder: Path, config: str) -> Workspace:
         if not (folder / name).exists():
             text = (SKELETON / name).read_text("utf-8")
             text = text if "[sources.demo_site]" in config else _DEMO_SERVICE.sub("", text)
+            text = text.partition("\n# In Daybook's own repository, that")[0]
             (folder / name).write_text(text, "utf-8")
     if not (folder / ".env").exists():
         (folder / ".env").touch(mode=0o600)

@@ -9,6 +9,8 @@ from typing import Any
 
 import duckdb
 
+from daybook.errors import UsageError
+
 Connection = duckdb.DuckDBPyConnection
 MEMORY_VARIABLE = "DAYBOOK_MEMORY_LIMIT"
 
@@ -24,7 +26,10 @@ def connect(path: Path | None = None, *, read_only: bool = False, **settings: An
 def memory_limit() -> str:
     """For a build. DuckDB's own default is four fifths of the machine, with Airflow beside it."""
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return os.environ.get(MEMORY_VARIABLE) or f"{min(total // 2, 4 * 10**9) // 10**6}MB"
+    limit = os.environ.get(MEMORY_VARIABLE) or f"{min(total // 2, 4 * 10**9) // 10**6}MB"
+    if not re.fullmatch(r"(?i)[\d.]+ ?[MGT]i?B", limit):
+        raise UsageError(f'{MEMORY_VARIABLE} must be a size such as 16GB, not "{limit}".')
+    return limit
 
 
 def value(db: Connection, query: str, parameters: object = None) -> Any:

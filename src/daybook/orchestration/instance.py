@@ -63,6 +63,7 @@ def environment(workspace: Workspace) -> dict[str, str]:
         "AIRFLOW__CORE__DAGS_FOLDER": str(workspace.dags),
         "AIRFLOW__CORE__PLUGINS_FOLDER": str(folder / "plugins"),
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(passwords(workspace)),
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "False",
         "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": _database(workspace),
         "AIRFLOW__LOGGING__BASE_LOG_FOLDER": str(folder / "logs"),
         "AIRFLOW__LOGGING__DAG_PROCESSOR_CHILD_PROCESS_LOG_DIRECTORY": str(folder / "logs/parsing"),
@@ -70,6 +71,9 @@ def environment(workspace: Workspace) -> dict[str, str]:
         "AIRFLOW__CORE__DEFAULT_TIMEZONE": workspace.timezone,
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
     }
+    # A task reports to the API server over HTTP, with its token.
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "localhost"
+    own["no_proxy"] = direct if direct == "*" else f"{direct},{LOOPBACK}"
     given = {name: value for name, value in os.environ.items() if "SQL_ALCHEMY_CONN" not in name}
     return _DEFAULTS | given | own
 

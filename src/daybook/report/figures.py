@@ -58,7 +58,7 @@ class Marts:
 
     @cached_property
     def sales_days(self) -> DayRange | None:
-        if not self.has("daily_sales", "sales_date", "net_sales"):
+        if not self._has_sales_by("daily_sales", "sales_date"):
             return None
         query = "select min(sales_date)::date, max(sales_date)::date from daily_sales"
         [(first, last)] = self.db.execute(query).fetchall()
@@ -104,7 +104,7 @@ class Marts:
 
     def sales_by(self, table: str, period: str) -> dict[str, Columns] | None:
         """For each currency, its columns. Money is text, which keeps it exact."""
-        if not self.has(table, period, "net_sales"):
+        if not self._has_sales_by(table, period):
             return None
         names = [name for name in (*LABELS, "is_complete") if self.has(table, name)]
         values = [f"{period}::date::varchar", *map(_as_text, names)]
@@ -140,6 +140,12 @@ class Marts:
             from monthly_cohorts where months_since_first <= ? group by 1 order by 1
         """
         return self.db.execute(query, [months]).fetchall() or None
+
+    def _has_sales_by(self, table: str, period: str) -> bool:
+        """With a finer grain, one row's orders and customers would pass for the period's."""
+        grain = f"{period}::date, {self.currency(table)}"
+        repeated = f"select 1 from {table} group by {grain} having count(*) > 1 limit 1"
+        return self.has(table, period, "net_sales") and not sql.value(self.db, repeated)
 
     @cached_property
     def _columns(self) -> dict[str, set[str]]:

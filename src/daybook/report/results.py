@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import islice
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
@@ -84,7 +85,9 @@ def _csv(result: Result, out: TextIO) -> None:
         """A spreadsheet would run this as a formula."""
         return f"'{cell}" if cell and cell[0] in "=+-@\t\r" else cell
 
-    writer = csv.writer(out, lineterminator="\n")
+    # The writer quotes a carriage return only if lines end with one.
+    lines = SimpleNamespace(write=lambda line: out.write(f"{line[:-2]}\n"))
+    writer = csv.writer(lines, lineterminator="\r\n")
     writer.writerow(map(as_text, result.names))
     for row in result:
         writer.writerow(c if n else as_text(c) for c, n in zip(row, result.is_number, strict=True))
@@ -97,7 +100,8 @@ def _json(result: Result, out: TextIO) -> None:
         )
         return cell if cell and is_literal else json.dumps(cell, ensure_ascii=False)
 
-    names = [json.dumps(name, ensure_ascii=False) for name in result.names]
+    keys = (f"{n}_{at + 1}" if n in result.names[:at] else n for at, n in enumerate(result.names))
+    names = [json.dumps(key, ensure_ascii=False) for key in keys]
     out.write("[")
     for number, row in enumerate(result):
         fields = ", ".join(f"{names[at]}: {encoded(at, cell)}" for at, cell in enumerate(row))

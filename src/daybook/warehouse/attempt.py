@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from daybook import sql
+from daybook.days import first_day
 from daybook.errors import counted
 from daybook.raw.partitions import DayInput
 from daybook.warehouse import failures
@@ -42,6 +43,8 @@ class Attempt:
         self._history, self._late = history, late & history
         self._all_days = frozenset({*history, *days_of(steps)})
         self._widened: frozenset[Model] = frozenset()
+        self._outdated: Set[Model] = set()
+        """Period models that start without a table."""
         self._seconds: dict[str, float] = {}
         self.steps = list(steps)
 
@@ -62,7 +65,7 @@ class Attempt:
         if self._widened:
             names = ", ".join(model.name for model in in_order(self._widened))
             log.info("Building all published days of: %s", names)
-            self._engine.drop(self._draft, [m.place for m in self._widened if m.is_period_model])
+            self._engine.drop(self._draft, [m.place for m in self._widened if m.period])
             failures.check(self._call(self._all_days, self._widened), self._draft, self._engine)
 
     def record(self, ledger: Ledger, inputs: dict[date, DayInput], run: Run) -> None:
@@ -130,34 +133,42 @@ class Attempt:
 
     def _drop_what_cannot_be_kept(self) -> list[Model]:
         """Returns the day models that are new as such."""
-        day_models = [model for model in self._models if model.day_column]
-        ledger = Ledger(self._draft.db)
+        ledger, first = Ledger(self._draft.db), self.steps[0]
         before = ledger.day_columns()
         deleted = before.keys() - {model.place for model in self._models}
-        new = [model for model in day_models if before.get(model.place) != model.day_column]
-        outdated = [m for m in ledger.changed_tables(self.built) if m.is_period_model]
-        # Deleting every row would leave the file half empty, and in need of compacting.
-        first = self.steps[0]
-        emptied = first.models.intersection(day_models) if first.days >= self._history else ()
-        self._engine.drop(self._draft, [*deleted, *(m.place for m in (*new, *outdated, *emptied))])
+        new = [m for m in self._models if m.day_column and before.get(m.place) != m.day_column]
+        self._outdated = {model for model in ledger.changed_tables(self.built) if model.period}
+        dropped = [*new, *self._outdated]
+        if first.days >= self._history:
+            # Deleting every row would leave the file half empty, and in need of compacting.
+            shapes = self._shapes(first.models.difference(dropped), first.days)
+            dropped += [
+                model for model, (_, others) in shapes.items() if model.day_column and not others
+            ]
+        self._engine.drop(self._draft, [*deleted, *(model.place for model in dropped)])
         return new
 
-    def _other_days(self, models: Iterable[Model], days: Set[date]) -> dict[Model, object]:
-        """Each day model's columns, and its number of rows on the days that are not being built."""
-        if not self._history - days:
-            return {}
-        day_models = [model for model in models if model.day_column]
-        queries = [
-            query
-            for model in day_models
-            for table, built in [(self._engine.relation(model), among(str(model.day_column), days))]
-            for query in (f"select * from {table} limit 0", f"select count(*) from {table} where not {built}")
-        ]
+    def _other_days(self, models: Set[Model], days: Set[date]) -> dict[Model, tuple[object, int]]:
+        return self._shapes(models - self._outdated, days) if self._history - days else {}
+
+    def _shapes(self, models: Set[Model], days: Set[date]) -> dict[Model, tuple[object, int]]:
+        """Of each day or period model, its columns and its rows that these days have no part in."""
+        dated, queries = [model for model in models if model.day_column or model.period], []
+        for model in dated:
+            dates = {first_day(model.period, day) for day in days} if model.period else days
+            table, built = (
+                self._engine.relation(model),
+                among(str(model.day_column or model.period), dates),
+            )
+            queries += [
+                f"select * from {table} limit 0",
+                f"select count(*) from {table} where not {built}",
+            ]
         answers = self._engine.ask(self._draft, queries)
         return {
             model: (
                 [(name, sql.is_number(kind) or kind) for name, kind in columns.types.items()],
-                count.rows,
+                int(count.rows[0][0] or 0),
             )
-            for model, columns, count in zip(day_models, answers[::2], answers[1::2], strict=True)
+            for model, columns, count in zip(dated, answers[::2], answers[1::2], strict=True)
         }

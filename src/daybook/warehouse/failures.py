@@ -52,7 +52,9 @@ def check(results: list[Any], draft: Draft, engine: Engine) -> None:
         if result.status == "warn":
             log.warning("The test %s warns: %s", result.node.name, result.message)
     if not succeeded(results):
-        problems = [_explain(result, draft, engine) for result in results if result.status in _FAILED]
+        problems = [
+            _explain(result, draft, engine) for result in results if result.status in _FAILED
+        ]
         raise BuildError("\n\n".join(problems) or "dbt skipped part of the build.")
 
 
@@ -74,7 +76,9 @@ def _failing_rows(query: str, draft: Draft, engine: Engine) -> str:
     except DaybookError as error:
         return f"  Its rows cannot be shown: {error}"
     described = (
-        ", ".join(f"{n}={'NULL' if v is None else v}" for n, v in zip(answer.types, row, strict=False))
+        ", ".join(
+            f"{n}={'NULL' if v is None else v}" for n, v in zip(answer.types, row, strict=False)
+        )
         for row in answer.rows
     )
     return "\n".join(f"  {row}" for row in described)

@@ -171,5 +171,7 @@ class Ledger:
 
 def among(column: str, days: Set[date]) -> str:
     """SQL that is true for these days."""
-    bounds = (f"{column} >= date '{r.start}' and {column} < date '{r.end}'" for r in ranges_of(days))
+    bounds = (
+        f"{column} >= date '{r.start}' and {column} < date '{r.end}'" for r in ranges_of(days)
+    )
     return f"({' or '.join(bounds) or 'false'})"

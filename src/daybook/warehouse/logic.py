@@ -1,10 +1,12 @@
 """A model's logic: all that can change its rows, and nothing that cannot."""
 
+import hashlib
 import json
 import os
 import re
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from daybook.raw.index import fingerprint
@@ -43,7 +45,7 @@ class Logic:
         is_sql = node.resource_type != "seed" and node.language == "sql"
         macros = self._macros(node)
         parts: dict[str, object] = {
-            node.original_file_path: _tokens(node.raw_code) if is_sql else node.checksum.checksum,
+            node.original_file_path: _tokens(node.raw_code) if is_sql else _checksum(node),
             f"the config of {node.name}": config,
         }
         parts |= {f"the macro {macro.name}": _tokens(macro.macro_sql) for macro in macros}
@@ -77,6 +79,13 @@ class Logic:
         tokens = _tokens(code)
         names = {name for name, following in pairwise(tokens) if following == "("}
         return [key for name in names for key in self._by_name.get(name, ())]
+
+
+def _checksum(node: Any) -> str:
+    """dbt knows a seed of over 1 MB only by its path."""
+    if node.checksum.name != "path":
+        return str(node.checksum.checksum)
+    return hashlib.sha256(Path(node.root_path, node.original_file_path).read_bytes()).hexdigest()
 
 
 @cache

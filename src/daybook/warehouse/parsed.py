@@ -11,6 +11,7 @@ import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import yaml
@@ -39,8 +40,13 @@ class Project:
 
 def read_project(workspace: Workspace, dbt: Dbt) -> Project:
     path = workspace.data / "dbt" / "project.pickle"
-    basis = _files_stamp(workspace), dbt.vars, workspace.config.warehouse, list(map(version, _PARSERS))
-    with suppress(FileNotFoundError), path.open("rb") as file:
+    basis = (
+        _files_stamp(workspace),
+        dbt.vars,
+        workspace.config.warehouse,
+        list(map(version, _PARSERS)),
+    )
+    with suppress(OSError, EOFError, pickle.UnpicklingError), path.open("rb") as file:
         variables, stamp = pickle.load(file)
         if stamp == fingerprint(basis, _environment(variables)):
             return cast(Project, pickle.load(file))
@@ -74,15 +80,29 @@ def current_docs(workspace: Workspace) -> bytes:
 
 
 def _files_stamp(workspace: Workspace) -> list[tuple[str, int, int]]:
+    project = workspace.dbt_project
     stamps = []
-    for folder, below, names in os.walk(workspace.dbt_project, followlinks=True):
-        if folder == str(workspace.dbt_project):
-            below[:] = set(below) - {"target", "logs", ".git"}
-        for path in (f"{folder}/{name}" for name in names if name != ".user.yml"):
-            with suppress(FileNotFoundError):  # an editor's lock is a link to nothing
-                status = os.stat(path)  # noqa: PTH116
-                stamps.append((path, status.st_size, status.st_ctime_ns))
+    for top in {project, *_folders_outside(project)}:
+        for folder, below, names in os.walk(top, followlinks=True):
+            if folder == str(project):
+                below[:] = set(below) - {"target", "logs", ".git"}
+            for path in (f"{folder}/{name}" for name in names if name != ".user.yml"):
+                with suppress(FileNotFoundError):  # an editor's lock is a link to nothing
+                    status = os.stat(path)  # noqa: PTH116
+                    stamps.append((path, status.st_size, status.st_ctime_ns))
     return sorted(stamps)
+
+
+def _folders_outside(project: Path) -> list[Path]:
+    """Where settings such as `model-paths` lead out of the project."""
+    try:
+        settings = yaml.load((project / "dbt_project.yml").read_bytes(), yaml.CSafeLoader)
+        named = [
+            project / each for key in settings if key.endswith("-paths") for each in settings[key]
+        ]
+    except (OSError, TypeError, AttributeError, yaml.YAMLError):
+        return []  # for dbt to report
+    return [each for each in named if not each.resolve().is_relative_to(project)]
 
 
 def _environment(names: set[str]) -> list[tuple[str, str]]:

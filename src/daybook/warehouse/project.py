@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from daybook.errors import DaybookError
 from daybook.raw.index import fingerprint
-from daybook.sql import identifier
 from daybook.warehouse.logic import Logic
 
 if TYPE_CHECKING:
@@ -27,8 +26,8 @@ class Model:
     description: str
     day_column: str | None
     """Set for a day model only."""
-    is_period_model: bool
-    """Whether it keeps the weeks or months that a build does not touch."""
+    period: str | None
+    """For a period model, the name of its date column: `week` or `month`."""
     upstream: frozenset[str]
     """The ids of all that it depends on, at any distance."""
     logic: dict[str, str] = field(compare=False)
@@ -76,7 +75,7 @@ def models_of(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]
             table=node.alias,
             description=node.description.strip(),
             day_column=day_column(node.config),
-            is_period_model=is_period_model(node.config),
+            period=period_column(node.config),
             upstream=upstream_of(node.unique_id),
             logic=logic.parts(node.unique_id, upstream_of(node.unique_id)),
         )
@@ -91,9 +90,11 @@ def day_column(config: Any) -> str | None:
     return config.event_time if config.materialized == "incremental" and replaces_days else None
 
 
-def is_period_model(config: Any) -> bool:
+def period_column(config: Any) -> str | None:
     """The same rule as the macro `period_column`."""
-    return config.materialized == "incremental" and config.meta.get("period") in ("week", "month")
+    period = config.meta.get("period")
+    is_kept = config.materialized == "incremental" and not day_column(config)
+    return period if is_kept and period in ("week", "month") else None
 
 
 def _check_safe_to_publish(node: Any, nodes: dict[str, Any], logic: Logic) -> None:
@@ -105,16 +106,20 @@ def _check_safe_to_publish(node: Any, nodes: dict[str, Any], logic: Logic) -> No
 
     # dbt's own merging on a key can neither cut nor double rows.
     is_keyed = kind == "incremental" and node.config.unique_key
-    is_safe = day_column(node.config) or (
-        is_keyed and node.config.incremental_strategy != "append"
-    )
-    if not is_safe and any(logic.calls(each, "in_interval") for each in inlined):
+    if day_column(node.config):
+        unsafe = []
+    elif period_column(node.config):
+        unsafe = inlined[1:]  # there, the filter does not know that it serves whole periods
+    else:
+        unsafe = [] if is_keyed and node.config.incremental_strategy != "append" else inlined
+    if any(logic.calls(each, "in_interval") for each in unsafe):
         raise DaybookError(
             f"{node.original_file_path} uses in_interval, but is not a day model, so a run would "
             "cut or double its history.\nConfigure it with materialized='incremental', "
             "incremental_strategy='delete+insert' and event_time, or remove the filter."
         )
-    if day_column(node.config) and re.search(r"\{\{-?\s*this\s*-?\}\}", node.raw_code):
+    query = re.sub(r"(?s)\{\{-?\s*config\s*\(.*?\)\s*-?\}\}", "", node.raw_code)  # without hooks
+    if day_column(node.config) and re.search(r"\{\{-?\s*this\s*-?\}\}", query):
         raise DaybookError(
             f"{node.original_file_path} is a day model that reads its own table. Its days are "
             "deleted before they are built, so it would lose rows.\n"

@@ -81,7 +81,8 @@ def _wrong_name(db: sql.Connection, error: str) -> str | None:
         """).fetchall()
     )
     if table := _NO_TABLE.search(error):
-        return f'There is no table "{table[1]}". {suggest(table[1], tables)}'
+        where = " in that schema" if table[1].lower() in tables else ""
+        return f'There is no table "{table[1]}"{where}. {suggest(table[1], tables)}'
     if not (column := re.search(r'(?:Referenced column|a column named) "(.+?)"', error)):
         return None
     name, candidates = column[1], re.findall(r'"(.+?)"', error.partition("Candidate bindings")[2])

@@ -144,6 +144,8 @@ class Status:
         ):
             command = "daybook backfill" if first == date.max else "daybook run"
             landing = f"lands {', '.join(files[:3])}{', ...' * bool(files[3:])}" if files else ""
+            if any(source.index.refusals for source in self._coverages):
+                landing = f"{landing or 'heals'}, once what was refused is corrected"
             remedies.append((command, landing or "asks the sources again, and heals"))
         if only:
             is_stale = only in self._stale

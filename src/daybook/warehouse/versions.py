@@ -208,7 +208,9 @@ class Draft:
         """The one that it will have as a version."""
         return f"{max((int(each.id) for each in kept(self.workspace)), default=0) + 1:06}"
 
-    def publish(self, run: Run, built: str, inputs: dict[date, str], pins: Pins | None = None) -> Version:
+    def publish(
+        self, run: Run, built: str, inputs: dict[date, str], pins: Pins | None = None
+    ) -> Version:
         replaced, earlier = published(self.workspace), kept(self.workspace)
         moment, before, backfill = now().isoformat(timespec="seconds"), None, None
         self._flushed.result()  # the system reports a failed write only once

@@ -107,5 +107,7 @@ function startCalendar() {
     event.preventDefault();
     chooseDay(addDays(event.target.dataset.day, step), { focus: true });
   };
-  addEventListener("resize", drawCalendar);
+  addEventListener("resize", () => {
+    if (monthsShown() !== +$("#calendar").style.getPropertyValue("--months")) drawCalendar();
+  });
 }

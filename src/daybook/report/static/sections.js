@@ -25,9 +25,10 @@ function salesOn(dates, period, currency, name) {
   const complete = new Map(all.flatMap((each) => [...byDate(each, "is_complete")]));
   const published = new Set(all.flatMap((each) => each.date));
   const own = byDate(data.sales[period][currency], name);
-  const nothing = name === "average_order_value" ? null : "0";
+  const nothing = name === "average_order_value" || !all.some((each) => name in each) ? null : "0";
+  const valueOn = (date) => (own.has(date) ? own.get(date) : published.has(date) ? nothing : null);
   return {
-    values: dates.map((date) => own.get(date) ?? (published.has(date) ? nothing : null)),
+    values: dates.map(valueOn),
     partial: dates.map((date) => complete.get(date) === 0),
   };
 }
@@ -98,11 +99,13 @@ function drawCohorts(view) {
   const offsets = Array.from({ length: COHORTS_SHOWN - 1 }, (_, at) => at + 1).filter((offset) =>
     cohorts.some(([month]) => hasBegun(month, offset)),
   );
-  const published = new Set(data.customers?.date.map((day) => addMonths(day, 0)));
+  const published = new Set(data.customers?.date);
   const cell = (month, retention, offset) => {
-    const share = retention[offset] ?? (published.has(addMonths(month, offset)) ? 0 : null);
+    const days = datesIn({ first: addMonths(month, offset), last: addDays(addMonths(month, offset + 1), -1) });
+    const share = retention[offset] ?? (days.some((day) => published.has(day)) ? 0 : null);
+    const isWhole = days.every((day) => published.has(day) && stateOn(day) !== "partial");
     if (share === null || !hasBegun(month, offset)) return "";
-    return element("td", { class: "heat", style: `--share: ${share}` }, percent(share));
+    return element("td", { class: isWhole ? "heat" : "heat striped", style: `--share: ${share}` }, percent(share));
   };
   const rows = cohorts.map(([month, size, retention]) => [
     shortMonth(month),

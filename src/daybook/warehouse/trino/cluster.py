@@ -72,7 +72,9 @@ class Cluster:
             catalog=self.catalog,
             schema=self.schema,
             http_scheme=self.scheme,
-            auth=trino.auth.BasicAuthentication(self.user, self.password) if self.password else None,
+            auth=trino.auth.BasicAuthentication(self.user, self.password)
+            if self.password
+            else None,
             session_properties=self.session | session,
             timezone="UTC",
             legacy_primitive_types=True,

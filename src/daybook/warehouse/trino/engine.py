@@ -17,7 +17,7 @@ from daybook.errors import DaybookError
 from daybook.warehouse import versions
 from daybook.warehouse.engine import Answer, DuckDb, Place, RunDbt
 from daybook.warehouse.ledger import among
-from daybook.warehouse.project import Model, day_column, is_period_model
+from daybook.warehouse.project import Model, day_column, period_column
 from daybook.warehouse.trino import copies, raw, snapshots
 from daybook.warehouse.trino.cluster import Cluster, side_by_side
 from daybook.warehouse.versions import Draft, Pin, Pins, Version
@@ -177,5 +177,5 @@ def _adapt(config: Any, *, is_sound: bool) -> None:
         config["properties"] = (config.get("properties") or {}) | {
             "partitioning": f"array['day({column})']"
         }
-    if column or is_period_model(config):
+    if column or period_column(config):
         config.unique_key = None  # with one, dbt-trino writes the batch to a table first

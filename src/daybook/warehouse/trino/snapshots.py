@@ -36,7 +36,9 @@ def stop_leftovers(cluster: Cluster) -> None:
     while found := cluster.run(running):
         for (query,) in found:
             with suppress(DaybookError):  # it has ended meanwhile
-                cluster.run(f"call system.runtime.kill_query({literal(query)}, 'Its build is gone')")
+                cluster.run(
+                    f"call system.runtime.kill_query({literal(query)}, 'Its build is gone')"
+                )
         time.sleep(0.2)
 
 
@@ -71,7 +73,9 @@ def restore(cluster: Cluster, pins: list[Pin]) -> bool:
 def _restore(cluster: Cluster, pin: Pin) -> bool:
     table, pinned = cluster.table(pin.schema, pin.table), _pinned(cluster, pin)
     history = cluster.table(pin.schema, f"{pin.table}$history")
-    found = cluster.run(f"select is_current_ancestor from {history} where snapshot_id = {pin.snapshot}")
+    found = cluster.run(
+        f"select is_current_ancestor from {history} where snapshot_id = {pin.snapshot}"
+    )
     if not found:
         return False
 
@@ -109,10 +113,14 @@ def show(cluster: Cluster, pins: list[Pin], record: Path) -> None:
     changed = [pin for pin in pins if shown.get(view(pin)) != asdict(pin)]
     ours = identifier(cluster.catalog, cluster.schema).removesuffix('"')
     gone = [name for name in shown.keys() - wanted.keys() if name.startswith(ours)]
-    disk.replace_file(record, json.dumps(shown | dict.fromkeys([*gone, *map(view, changed)])).encode())
+    disk.replace_file(
+        record, json.dumps(shown | dict.fromkeys([*gone, *map(view, changed)])).encode()
+    )
     for schema in {pin.schema for pin in changed if view(pin) not in shown}:
         cluster.run(f"create schema if not exists {cluster.schema_of(schema, is_draft=False)}")
-    views = [f"create or replace view {view(p)} as select * from {_pinned(cluster, p)}" for p in changed]
+    views = [
+        f"create or replace view {view(p)} as select * from {_pinned(cluster, p)}" for p in changed
+    ]
     side_by_side(cluster.run, views + [f"drop view if exists {name}" for name in gone])
     disk.replace_file(record, json.dumps(wanted).encode())
 

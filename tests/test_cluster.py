@@ -1,0 +1,292 @@
+"""The same workspace on Trino with two workers, and on two Celery workers."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import threading
+from contextlib import contextmanager
+from datetime import timedelta
+
+import psutil
+import pytest
+
+from daybook import scaffold
+from daybook.days import DayRange
+from tests.compose import Compose
+from tests.harness import DAYBOOK, REPOSITORY, Shop, ago, october, recipes, sales
+from tests.servers import AirflowApi, eventually
+
+pytestmark = pytest.mark.cluster
+
+RECIPES = recipes("cluster.md")
+FCT_SALES = "dbt_project/models/marts/fct_sales.sql"
+NOVEMBER = ("--from", "2011-11-01", "--to", "2011-11-30")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    from tests.trino_cluster import trino_cluster
+
+    with trino_cluster(tmp_path_factory.mktemp("cluster")) as started:
+        yield started
+
+
+@pytest.fixture
+def schema(request):
+    return re.sub(r"\W", "_", request.node.name)[-30:].strip("_0123456789")
+
+
+@pytest.fixture
+def move(cluster, schema):
+    def to_trino(shop, more=""):
+        shop.write(
+            "daybook.toml",
+            f"{(shop.root / 'daybook.toml').read_text()}\n{RECIPES['setting']}{more}",
+        )
+        return shop.write(".env", f"TRINO_URL={cluster.url(schema)}\n")
+
+    return to_trino
+
+
+@pytest.fixture
+def views(cluster, schema):
+    """What a reader on Trino sees, in the form of `Shop.tables`."""
+
+    def read():
+        names = [name for (name,) in cluster.query("show tables", schema)]
+        return ordered({name: cluster.query(f"select * from {name}", schema) for name in names})
+
+    return read
+
+
+def ordered(tables):
+    def key(row):
+        return [(value is None, value) for value in row]
+
+    return {name: sorted(rows, key=key) for name, rows in tables.items()}
+
+
+def assert_equal(ours, theirs):
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        differing = [
+            pair for pair in zip(ours[name], theirs[name], strict=True) if pair[0] != pair[1]
+        ]
+        assert differing[:3] == [], name
+
+
+@pytest.mark.parametrize("days", [NOVEMBER, ()], ids=["month", "year"])
+def test_every_table_equals_duckdbs(retail_shop, cluster, move, views, days):
+    shop = retail_shop
+    events = '[sources.site]\ntype = "files"\ndataset = "events"\npath = "data/inbox/site"\n'
+    shop.write(
+        "daybook.toml",
+        (shop.root / "daybook.toml").read_text()
+        + events
+        + "first_day = 2011-11-02\nlast_day = 2011-11-02",
+    )
+    shop.drop("a.csv", "occurred_at,user_id\n2011-11-02 10:00:00.123456,사과", source="site")
+    shop.cli("backfill", *days)
+    on_duckdb, listed = ordered(shop.tables()), shop.cli("query", "--format", "csv").out
+
+    move(shop)
+    assert "all days are rebuilt" in shop.cli("run", "2011-11-01").err
+    assert_equal(views(), on_duckdb)
+    copies = {name: shop.query(f"from {name}") for (name,) in shop.query("show tables")}
+    assert on_duckdb.keys() - copies.keys() == {"fct_sales", "fct_events"}
+    assert_equal(ordered(copies), {name: on_duckdb[name] for name in copies})
+    busy = "select distinct node_id from system.runtime.tasks where physical_written_bytes > 0"
+    assert sorted(cluster.query(busy)) == [("trino-1",), ("trino-2",)]
+
+    november = "from fct_sales where sales_date between date '2011-11-01' and date '2011-11-30'"
+    total = shop.cli("query", f"select sum(net_amount) as total {november}", "--format", "csv")
+    assert total.out == "total\n1461756.25\n"
+    assert "single SELECT" in shop.cli("query", f"select 1 {november}; select 2", status=1).err
+    sales_line = re.compile(r"^fct_sales,.*", re.M)
+    assert sales_line.findall(shop.cli("query", "--format", "csv").out) == sales_line.findall(
+        listed
+    )
+    assert "2011-11-02 is ok" in shop.cli("status", "2011-11-02").out
+    assert "daily_sales" not in shop.cli("diff").out
+    assert "DOTCOM POSTAGE" in (shop.root / shop.cli("page").out.strip()).read_text()
+
+
+@contextmanager
+def reader(cluster, schema, days):
+    """It never meets an error, or a day that is empty."""
+    seen, is_over = [], threading.Event()
+
+    def read():
+        while not is_over.wait(1):
+            try:
+                seen.extend(
+                    cluster.query("select count(distinct sales_date) from fct_sales", schema)
+                )
+            except Exception as error:
+                seen.append(error)
+
+    (thread := threading.Thread(target=read)).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
+    assert set(seen) == {(days,)}
+
+
+def test_a_fix_is_replaced_and_faults_publish_nothing(
+    shop, cluster, schema, move, views, monkeypatch
+):
+    from daybook.warehouse.trino import engine, snapshots
+
+    def building():
+        """A backfill in a process of its own, caught while Trino writes its lines."""
+        process = subprocess.Popen([DAYBOOK, "-C", shop.root, "backfill"], start_new_session=True)
+        writing = """
+            select 1 from system.runtime.queries where state in ('STARTING', 'RUNNING')
+                and regexp_like(query, '(insert into|replace table) \\S*fct_sales')
+        """
+        eventually(lambda: cluster.query(writing), pause=0.05)
+        return process
+
+    def net_sales():
+        [(in_trino,)] = cluster.query("select sum(net_amount) from fct_sales", schema)
+        assert sum(shop.net_sales().values()) == in_trino
+        return in_trino
+
+    shop.keep_marts("fct_sales", "daily_sales", "monthly_sales")
+    shop.drop(
+        "a.csv", sales("2026-09-30,0,1000", *(f"{october(day)},{day},1" for day in range(1, 32)))
+    )
+    move(shop)
+    shop.cli("backfill")
+    loaded = views()
+
+    with reader(cluster, schema, 32):
+        shop.edit(FCT_SALES, "abs(amount) {%", "2 * abs(amount) {%")
+        shop.cli("backfill", "--from", october(1))
+        fixed = views()
+        assert net_sales() == 1062
+        assert "net_sales 31 62 +31" in " ".join(shop.cli("diff").out.split())
+        shop.cli("backfill", "--from", october(1))
+        assert views() == fixed
+
+        # A failing test, after a new column has made dbt replace the table.
+        shop.edit(FCT_SALES, "    source_row\nfrom", "    source_row, 1 as extra\nfrom")
+        failing = shop.write(
+            "dbt_project/tests/no.sql", "select order_id from {{ ref('fct_sales') }}"
+        )
+        assert "order_id=" in shop.cli("run", october(5), status=1).err
+        assert views() == fixed
+        failing.unlink()
+        shop.edit(FCT_SALES, ", 1 as extra", "")
+        shop.cli("run", october(5))
+        assert views() == fixed
+
+        shop.drop("b.csv", sales("2026-10-07,x,100"))
+        building().kill()
+        assert views() == fixed
+        shop.cli("run", october(7))
+        assert net_sales() == 1262
+
+    shop.drop("c.csv", sales("2026-10-08,y,1000"))
+    version, process = shop.version(), building()
+    for name in ("trino-1", "trino-2"):  # one alone might have had no part in the statement
+        os.killpg(cluster.processes[name].pid, signal.SIGKILL)
+        cluster.processes[name].wait()
+        cluster.start_node(name)
+    assert (process.wait(), shop.version()) == (1, version)
+    cluster.wait_for_nodes()
+    assert net_sales() == 1262
+    shop.cli("run", october(8))
+    assert net_sales() == 3262
+
+    count = f'select count(*) from {schema}_draft."fct_sales$snapshots"'
+    before = cluster.query(count)
+    monkeypatch.setattr(engine, "EXPIRE_EVERY", 1)
+    monkeypatch.setattr(snapshots, "EXPIRY_MARGIN", timedelta(seconds=10))
+    assert "not expired" not in shop.cli("rollback").err
+    assert cluster.query(count) < before
+    shop.cli("rollback")
+    assert views() == fixed != loaded
+    shop.cli("backfill", "--no-fetch", "--from", october(8), "--to", october(8))
+    assert net_sales() == 3062
+
+
+def test_the_cluster_reads_the_raw_days_from_a_mirror(shop, cluster, schema, move):
+    from tests.trino_cluster import S3_LOGIN
+
+    bucket = cluster.bucket("shop")
+    shop.keep_marts("fct_sales", "daily_sales")
+    shop.model("recent", "{{ config(materialized='view') }} select * from {{ ref('daily_sales') }}")
+    shop.write("dbt_project/seeds/costs.csv", "product,cost\ntea,2\n")
+    settings = S3_LOGIN | {"AWS_ENDPOINT_URL": cluster.s3}
+    with move(shop, RECIPES["mirror"]).open("a") as file:
+        file.writelines(f"{name}={value}\n" for name, value in settings.items())
+    for amount in (5, 7):
+        shop.drop("a.csv", sales(f"2026-10-01,1,{amount}"))
+        shop.cli("backfill")
+        assert cluster.query("select net_sales, cost from recent, costs", schema) == [(amount, 2)]
+    assert len(list(bucket.objects.filter(Prefix="daybook/sales/"))) == 1
+    [(table,)] = cluster.query(f"show tables from hive.{schema}_raw like 'sales%'")
+    [(path,)] = cluster.query(f'select "$path" from hive.{schema}_raw.{table}')
+    assert path.startswith("s3://shop/daybook/sales/")
+
+
+def test_a_backfill_outlives_one_of_two_celery_workers(tmp_path, cluster, schema, move):
+    shop = Shop(scaffold.create(tmp_path, "").root).configure("wait_hours = 0")
+    shop.keep_marts("fct_sales", "daily_sales")
+    days = DayRange(ago(11), ago(1))
+    shop.drop("a.csv", sales(*(f"{day},{day},{day.day}" for day in [*days, ago(1)])))
+    move(shop)
+    shutil.copytree(REPOSITORY / "cluster", tmp_path / "cluster")
+    shop.edit("dags/daily_sales.py", "minutes=1", "seconds=1")
+
+    def builder():
+        """The worker whose task holds the writer's lock."""
+        for name in ("worker-1", "worker-2"):
+            for each in psutil.Process(compose.processes[name].pid).children(recursive=True):
+                try:
+                    if any("/draft/warehouse" in file.path for file in each.open_files()):
+                        return name
+                except psutil.Error:
+                    continue
+        return None
+
+    with Compose(tmp_path, "cluster/docker-compose.yaml") as compose:
+        assert [name for name, each in compose.services.items() if "ports" in each] == [
+            "api-server"
+        ]
+        for name in (
+            "postgres",
+            "redis",
+            "api-server",
+            "dag-processor",
+            "scheduler",
+            "worker-1",
+            "worker-2",
+        ):
+            compose.start(name)
+        airflow = AirflowApi(compose.ports["api-server"]).log_in(
+            tmp_path / "data/airflow/passwords.json"
+        )
+        airflow.finished()
+        span = {"from_date": f"{days.start}T00:00Z", "to_date": f"{days.last}T00:00Z"}
+        airflow.call("POST", "backfills", dag_id="daily_sales", **span)
+        eventually(lambda: len(shop.net_sales()) > 3, 300)
+        worker = psutil.Process(compose.processes[eventually(builder, pause=0.05)].pid)
+        for process in (worker, *worker.children(recursive=True)):
+            process.kill()
+
+        runs = airflow.finished(kind="backfill", count=10, seconds=900)
+        assert {run["state"] for run in runs + airflow.finished("daily_report")} == {"success"}
+        builds = airflow.call("GET", "dags/daily_sales/dagRuns/~/taskInstances?task_id=build")
+        assert max(each["try_number"] for each in builds["task_instances"]) > 1
+    for name in ("worker-1", "worker-2"):
+        assert "succeeded" in (tmp_path / f"containers/{name}.log").read_text()
+    expected = {day: day.day for day in [*days, ago(1)]}
+    assert dict(cluster.query("select sales_date, net_amount from fct_sales", schema)) == expected
+    assert shop.net_sales() == expected
+    assert (tmp_path / f"data/reports/{ago(1)}.html").exists()
