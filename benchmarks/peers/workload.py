@@ -55,7 +55,7 @@ def write(folder: Path, files: dict[str, str]) -> Path:
 
 @dataclass(frozen=True)
 class Workload:
-    """Order lines up to the end of MONTH. Daybook lands them, untimed, and all read its raw days."""
+    """Order lines up to the end of MONTH. Daybook lands them, untimed, for all to read."""
 
     workspace: Workspace
     days: DayRange

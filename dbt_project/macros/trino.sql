@@ -14,7 +14,8 @@
         {{ return(trino__create_table_as(false, target, batch)) }}
     {% endif %}
     delete from {{ target }} where {{ in_interval(column) }};
-    {% for rows in [batch ~ ' where ' ~ in_interval(column)] if period else in_pieces(batch, column) %}
+    {% set pieces = [batch ~ ' where ' ~ in_interval(column)] if period else in_pieces(batch, column) %}
+    {% for rows in pieces %}
         insert into {{ target }} {{ rows }};
     {% endfor %}
 {% endmacro %}

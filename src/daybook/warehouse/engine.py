@@ -29,7 +29,7 @@ RunDbt = Callable[["Manifest"], list[Any]]
 class Answer:
     types: dict[str, str]
     """By column, in order."""
-    rows: list[Sequence[str | None]]
+    rows: Sequence[Sequence[str | None]]
 
 
 class Engine(Protocol):

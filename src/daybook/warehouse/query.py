@@ -67,7 +67,8 @@ def overview(db: sql.Connection) -> str:
         from {_NOT_IN_FILE} left join daybook.ledger using (model) group by 1
     """
     return f"""
-        from ({" union all ".join([*rows, by_ledger])}) as tables("table", rows, first, last, description)
+        from ({" union all ".join([*rows, by_ledger])})
+            as tables("table", rows, first, last, description)
         order by 1
     """
 

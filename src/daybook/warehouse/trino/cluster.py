@@ -17,7 +17,8 @@ from daybook.sql import identifier
 from daybook.workspace import Workspace
 
 _AT_ONCE = 8
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
