@@ -21,6 +21,9 @@ def main(scratch: Path) -> None:
     cases: dict[str, Callable[[], tuple[object, ...]]] = {
         "`--help`": lambda: (loaded, "--help"),
         "`query`": lambda: (loaded, "query", "select * from monthly_sales"),
+        "`status`": lambda: (loaded, "status"),
+        "`page`": lambda: (loaded, "page"),
+        "`backup`, a new one": lambda: (loaded, "backup", tempfile.mkdtemp(dir=scratch)),
         "`run`, one day": lambda: (loaded, "run", "2011-11-14"),
         "`backfill --no-fetch`, November": lambda: (loaded, "backfill", "--no-fetch", *november),
         "`backfill`, the year, new workspace": lambda: (fresh(), "backfill"),

@@ -193,12 +193,9 @@ def test_a_fix_is_replaced_and_faults_publish_nothing(
 
     shop.drop("c.csv", sales("2026-10-08,y,1000"))
     version, process = shop.version(), building()
-    for name in ("trino-1", "trino-2"):  # one alone might have had no part in the statement
-        os.killpg(cluster.processes[name].pid, signal.SIGKILL)
-        cluster.processes[name].wait()
-        cluster.start_node(name)
+    os.killpg(cluster.processes["trino-1"].pid, signal.SIGKILL)
     assert (process.wait(), shop.version()) == (1, version)
-    cluster.wait_for_nodes()
+    cluster.wait_for_nodes("trino-2")
     assert net_sales() == 1262
     shop.cli("run", october(8))
     assert net_sales() == 3262
@@ -213,6 +210,8 @@ def test_a_fix_is_replaced_and_faults_publish_nothing(
     assert views() == fixed != loaded
     shop.cli("backfill", "--no-fetch", "--from", october(8), "--to", october(8))
     assert net_sales() == 3062
+    cluster.start_node("trino-1")
+    cluster.wait_for_nodes("trino-1", "trino-2")
 
 
 def test_the_cluster_reads_the_raw_days_from_a_mirror(shop, cluster, schema, move):

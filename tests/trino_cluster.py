@@ -43,11 +43,11 @@ class Cluster(Compose):
         options = (f"-D{key}={value}" for key, value in settings.items())
         self.start(name, *options, wait=False, JAVA_TOOL_OPTIONS=_JAVA)
 
-    def wait_for_nodes(self):
-        for name in ("trino", *WORKERS):
+    def wait_for_nodes(self, *workers):
+        for name in ("trino", *workers):
             eventually(lambda name=name: self.is_healthy(name), 300, name)
-        active = "select count(*) from system.runtime.nodes where state = 'active'"
-        eventually(lambda: self.query(active) == [(3,)])
+        active = "select node_id from system.runtime.nodes where state = 'active' order by 1"
+        eventually(lambda: self.query(active) == [(name,) for name in ("trino", *workers)])
 
     def bucket(self, name):
         store = boto3.resource(
@@ -91,5 +91,5 @@ def trino_cluster(folder):
         cluster.enter_context(running(store, root / "s3.log"))
         for name in ("trino", *WORKERS):
             cluster.start_node(name)
-        cluster.wait_for_nodes()
+        cluster.wait_for_nodes(*WORKERS)
         yield cluster

@@ -1,4 +1,4 @@
-"""Usage: python -m benchmarks.peers [--rounds N] [commands] [airflow] [history] [large]"""
+"""Usage: python -m benchmarks.peers [--rounds N] [commands] [airflow] [history] [large] [trino]"""
 
 import argparse
 import tempfile
@@ -11,7 +11,7 @@ import duckdb
 from benchmarks.peers import schedulers, tools
 from benchmarks.peers.contest import Contender, compare
 from benchmarks.peers.tools import DATABASE
-from benchmarks.peers.workload import DAY, MONTH, Workload
+from benchmarks.peers.workload import DAY, LINES_A_DAY, MONTH, Workload
 from daybook import runs
 from daybook.days import ONE_DAY, DayRange
 from tests.harness import Shop
@@ -126,8 +126,37 @@ def large(scratch: Path, rounds: int) -> None:
     compare("everything, with the shipped models", contenders, rounds)
 
 
+def trino(scratch: Path, rounds: int) -> None:
+    """Needs what `make test-cluster` installs."""
+    from tests.trino_cluster import trino_cluster
+
+    def on_trino(name: str, schema: str, lines: int) -> Contender:
+        load = Workload.written(scratch / schema, len(MONTH) + 1, lines).with_own_models()
+        with (load.workspace.root / "daybook.toml").open("a") as settings:
+            settings.write(f'\n[warehouse]\nengine = "trino"\nurl = "{cluster.url(schema)}"')
+        load.published("--to", load.days.start)
+        return Contender(
+            name, load, partial(cluster.query, schema=schema), MONTH, tools.daybook(load)
+        )
+
+    with trino_cluster(scratch / "cluster") as cluster:
+        ours = on_trino("Daybook", "small", LINES_A_DAY)
+        ours.rebuild(MONTH)
+        [(table,)] = cluster.query("show tables from hive.small_raw like 'sales%'")
+        plain = tools.dbt_trino(
+            ours.workload, scratch / "dbt", cluster.ports["trino"], ("small_raw", table)
+        )
+        database = partial(cluster.query, schema="plain")
+        compare(
+            "a month, on Trino",
+            [ours, Contender("plain dbt-trino", ours.workload, database, MONTH, plain)],
+            rounds,
+        )
+        compare("the same, once", [on_trino("ten times the lines", "large", 10 * LINES_A_DAY)], 1)
+
+
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (commands, airflow, history, large)}
+    groups = {group.__name__: group for group in (commands, airflow, history, large, trino)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("groups", nargs="*", type=groups.__getitem__)
     parser.add_argument("--rounds", type=int, default=3)

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.peers.workload import MODELS, Workload, check_rebuilt
+from benchmarks.peers.workload import MODELS, Database, Workload, check_rebuilt
 from benchmarks.timing import Timing, row
 from daybook.days import DayRange, now
 
 _REPOSITORY = Path(__file__).parents[2]
-_SHARED = ("duckdb", "dbt-core", "dbt-duckdb", "apache-airflow", "astronomer-cosmos")
+_SHARED = ("duckdb", "dbt-core", "dbt-duckdb", "dbt-trino", "apache-airflow", "astronomer-cosmos")
 QUIET = {
     "DO_NOT_TRACK": "1",
     "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",
@@ -35,7 +35,7 @@ def environment(name: str, *packages: str) -> Path:
 class Contender:
     name: str
     workload: Workload
-    database: Path
+    database: Database
     days: DayRange
     rebuild: Callable[[DayRange], int | None]
     """Returns its peak memory in MB, if that can be told."""

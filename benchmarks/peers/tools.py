@@ -19,8 +19,8 @@ DBT = ("dbt-core", "dbt-duckdb", "duckdb")
 # dbt's documented way to keep tests to a range.
 _ONLY_THE_RANGE = """
 {% macro get_where_subquery(relation) %}
-    {{ return("(select * from " ~ relation ~ " where sales_date >= '" ~ var("start", "2000-01-01")
-        ~ "' and sales_date < '" ~ var("end", "2000-01-01") ~ "')") }}
+    {{ return("(select * from " ~ relation ~ " where sales_date >= date '" ~ var("start", "2000-01-01")
+        ~ "' and sales_date < date '" ~ var("end", "2000-01-01") ~ "')") }}
 {% endmacro %}
 """
 
@@ -104,7 +104,7 @@ def dbt_project(workload: Workload, folder: Path, *, microbatch: bool = False) -
         strategy = f"'microbatch', batch_size='day', begin='{workload.days.start}'"
         return write_dbt_models(folder, f"incremental_strategy={strategy}", lambda _: "true")
     write(folder, {"macros/tests.sql": _ONLY_THE_RANGE})
-    start, end = ("'{{ var('" + name + "', '2000-01-01') }}'" for name in ("start", "end"))
+    start, end = ("date '{{ var('" + name + "', '2000-01-01') }}'" for name in ("start", "end"))
     return write_dbt_models(
         folder,
         "incremental_strategy='delete+insert', unique_key='sales_date'",
@@ -119,10 +119,37 @@ def dbt(workload: Workload, folder: Path, *, microbatch: bool = False) -> Rebuil
     def rebuild(days: DayRange) -> int:
         if microbatch:
             return build("--event-time-start", days.start, "--event-time-end", days.end)
-        return build("--vars", json.dumps({"start": str(days.start), "end": str(days.end)}))
+        return build("--vars", _range(days))
 
     rebuild(workload.days)
     return rebuild
+
+
+def dbt_trino(workload: Workload, folder: Path, port: int, raw: tuple[str, str]) -> Rebuild:
+    """Into the schema `plain`, from Daybook's Hive table."""
+    output = {"type": "trino", "host": "127.0.0.1", "port": port, "user": "dbt", "threads": 4}
+    output |= {"database": "iceberg", "schema": "plain"}
+    source = {"name": "raw", "database": "hive", "schema": raw[0]}
+    by_day = {"+properties": {"partitioning": "array['sales_date']"}}
+    files = {
+        "dbt_project.yml": {"name": "shop", "profile": "shop", "models": by_day},
+        "profiles.yml": {"shop": {"target": "prod", "outputs": {"prod": output}}},
+        "models/raw.yml": {
+            "sources": [source | {"tables": [{"name": "sales", "identifier": raw[1]}]}]
+        },
+    }
+    write(dbt_project(workload, folder), {name: json.dumps(each) for name, each in files.items()})
+    program = environment("dbt-trino", "dbt-core", "dbt-trino") / "dbt"
+
+    def rebuild(days: DayRange) -> int:
+        return command(program, "build", "--vars", _range(days), cwd=folder, **QUIET)
+
+    rebuild(workload.days)
+    return rebuild
+
+
+def _range(days: DayRange) -> str:
+    return json.dumps({"start": str(days.start), "end": str(days.end)})
 
 
 _DAGSTER = """

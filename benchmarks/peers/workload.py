@@ -17,6 +17,9 @@ MONTH = DayRange(date(2026, 9, 1), date(2026, 10, 1))
 DAY = DayRange.single(MONTH.last)
 LINES_A_DAY = 100_000
 
+# A DuckDB file, or a function that runs a query.
+Database = Path | Callable[[str], list[tuple[date, int]]]
+
 # `built_at` shows that a day was rebuilt, and not merely left as it was.
 _STATS = """
     select sales_date, {columns}, sum(net_amount) as net_sales, current_timestamp as built_at
@@ -101,7 +104,7 @@ class Workload:
         files = self.workspace.data / "raw/sales/*/*.parquet"
         return f"read_parquet('{files}', hive_partitioning = true)"
 
-    def check_totals(self, database: Path) -> None:
+    def check_totals(self, database: Database) -> None:
         """Against a sum that no SQL has a part in."""
         pence = sum(n % 9973 + 100 - n % 7 * 10 for n in range(self.lines_a_day))
         for table in MODELS:
@@ -114,15 +117,16 @@ class Workload:
 
 
 def check_rebuilt(
-    database: Path, days: DayRange, since: datetime, tables: Iterable[str], *, by_ledger: bool
+    database: Database, days: DayRange, since: datetime, tables: Iterable[str], *, by_ledger: bool
 ) -> None:
+    moment = f"cast('{since}' as timestamp with time zone)"
     for table in tables:
         rows = (
             f"(select day as sales_date, built_at from daybook.ledger where model = '{table}')"
             if by_ledger
             else table
         )
-        query = f"select sales_date, 0 from {rows} group by 1 having min(built_at) > '{since}'"
+        query = f"select sales_date, 0 from {rows} group by 1 having min(built_at) > {moment}"
         if {day for day, _ in _ask(database, query)} != set(days):
             raise SystemExit(f"{database} has not had just {days} rebuilt in {table}.")
 
@@ -140,6 +144,8 @@ def write_dbt_models(project: Path, config: str, in_interval: Callable[[str], st
     return write(project, files)
 
 
-def _ask(database: Path, query: str) -> list[tuple[date, int]]:
+def _ask(database: Database, query: str) -> list[tuple[date, int]]:
+    if callable(database):
+        return database(query)
     with duckdb.connect(database, read_only=True) as db:
         return db.execute(query).fetchall()
