@@ -213,6 +213,6 @@ class Airflow(AirflowApi):
         """None while it is being restarted."""
         with suppress(psutil.Error):
             for shell in psutil.Process(self.process.pid).children():
-                if name in shell.cmdline():
+                if any(word.endswith(name) for word in shell.cmdline()):
                     return next((each for each in shell.children() if each.name() != "sh"), None)
         return None

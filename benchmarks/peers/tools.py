@@ -19,8 +19,8 @@ DBT = ("dbt-core", "dbt-duckdb", "duckdb")
 # dbt's documented way to keep tests to a range.
 _ONLY_THE_RANGE = """
 {% macro get_where_subquery(relation) %}
-    {{ return("(select * from " ~ relation ~ " where sales_date >= date '" ~ var("start", "2000-01-01")
-        ~ "' and sales_date < date '" ~ var("end", "2000-01-01") ~ "')") }}
+    (select * from {{ relation }} where sales_date >= date '{{ var("start", "2000-01-01") }}'
+        and sales_date < date '{{ var("end", "2000-01-01") }}')
 {% endmacro %}
 """
 
