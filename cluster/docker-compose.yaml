@@ -35,6 +35,7 @@ x-worker: &worker
   depends_on:
     api-server: {condition: service_healthy}
     redis: {condition: service_healthy}
+    trino: {condition: service_healthy}
 
 x-trino: &trino
   <<: *service

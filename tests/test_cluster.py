@@ -109,7 +109,9 @@ def test_every_table_equals_duckdbs(retail_shop, cluster, move, views, days):
         listed
     )
     assert "2011-11-02 is ok" in shop.cli("status", "2011-11-02").out
-    assert "daily_sales" not in shop.cli("diff").out
+    changed = re.findall(r"^(\w+): (\w+ \w+)", shop.cli("diff").out, re.M)
+    assert ("fct_sales", "not compared") in changed
+    assert "rows added" not in shop.cli("diff").out
     assert "DOTCOM POSTAGE" in (shop.root / shop.cli("page").out.strip()).read_text()
 
 
@@ -185,6 +187,11 @@ def test_a_fix_is_replaced_and_faults_publish_nothing(
         shop.cli("run", october(5))
         assert views() == fixed
 
+        shop.edit("dbt_project/models/marts/daily_sales.sql", "    *,\n", "    0.5 as half, *,\n")
+        shop.cli("run", october(5))
+        assert shop.query("select sum(half), sum(net_sales) from daily_sales") == [(16, 1062)]
+        fixed = views()
+
         shop.drop("b.csv", sales("2026-10-07,x,100"))
         building().kill()
         assert views() == fixed
@@ -233,6 +240,17 @@ def test_the_cluster_reads_the_raw_days_from_a_mirror(shop, cluster, schema, mov
     [(path,)] = cluster.query(f'select "$path" from hive.{schema}_raw.{table}')
     assert path.startswith("s3://shop/daybook/sales/")
 
+    shop.cli("backup", shop.root / "backups")
+    restored = Shop(shop.root / "backups/daybook-backup")
+    shutil.copy(shop.root / ".env", restored.root)
+    assert "belongs to another workspace" in restored.cli("backfill", "--no-fetch", status=2).err
+    cluster.query("create schema hive.theirs_raw")
+    cluster.query("create table hive.theirs_raw.kept as select 1 as one")
+    shop.edit(".env", f"/{schema}", "/theirs")
+    assert "not Daybook's" in shop.cli("backfill", status=2).err
+    shop.edit(".env", "http://daybook@", "https://daybook:hunter2#x@")
+    assert "hunter2" not in shop.cli("backfill", status=2).err
+
 
 def test_a_backfill_outlives_one_of_two_celery_workers(tmp_path, cluster, schema, move):
     shop = Shop(scaffold.create(tmp_path, "").root).configure("wait_hours = 0")
@@ -255,6 +273,7 @@ def test_a_backfill_outlives_one_of_two_celery_workers(tmp_path, cluster, schema
         return None
 
     with Compose(tmp_path, "cluster/docker-compose.yaml") as compose:
+        compose.ports["trino"] = cluster.ports["trino"]
         assert [name for name, each in compose.services.items() if "ports" in each] == [
             "api-server"
         ]

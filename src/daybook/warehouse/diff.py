@@ -59,7 +59,7 @@ def compare(old: Version | None, new: Path, only: str | None = None) -> list[Tab
                 coalesce(n.table_name, o.table_name),
                 if(n.model is null or o.model is null or n.day_column = o.day_column,
                     coalesce(n.day_column, o.day_column), null),
-                n.logic_hash is distinct from o.logic_hash
+                n.logic_hash is distinct from o.logic_hash, n.model is not distinct from o.model
             from old.daybook.models as o full join new.daybook.models as n using (model) order by 1
         """).fetchall()
         changes = (_Table(db, *model).change() for model in models if only in (None, model[0]))
@@ -74,11 +74,12 @@ class _Table:
     table: str
     day_column: str | None
     has_new_logic: bool
+    is_in_both: bool
 
     def change(self) -> TableChange:
         columns = {side: self._columns(side) for side in _SIDES}
         old, new = columns.values()
-        if not old and not new and self.day_column:
+        if self.day_column and not (old and new if self.is_in_both else old or new):
             return self._counted()
         if not old and not new:
             # A view names its own catalog, so it cannot be read from here. Its tables are compared.

@@ -19,6 +19,7 @@ import yaml
 from daybook import disk
 from daybook.raw.index import fingerprint
 from daybook.warehouse.dbt import Dbt, freeze, thaw, write_docs
+from daybook.warehouse.engine import engine_of
 from daybook.warehouse.project import Model, models_of
 from daybook.workspace import Workspace
 
@@ -40,10 +41,11 @@ class Project:
 
 def read_project(workspace: Workspace, dbt: Dbt) -> Project:
     path = workspace.data / "dbt" / "project.pickle"
+    profiles = (engine_of(workspace).profile()[0] / "profiles.yml").read_bytes()
     basis = (
         _files_stamp(workspace),
         dbt.vars,
-        workspace.config.warehouse,
+        profiles,
         list(map(version, _PARSERS)),
     )
     with suppress(OSError, EOFError, pickle.UnpicklingError), path.open("rb") as file:

@@ -36,12 +36,12 @@ class Cluster:
     @classmethod
     def of(cls, workspace: Workspace) -> "Cluster":
         settings = workspace.config.warehouse
-        form = r"https?://[^/@]+@[^/@:]+(:\d{1,4}|:[1-5]\d{4})?/([a-z_]\w*)/([a-z_]\w*)"
+        form = r"https?://[^/@#?\[\]\s]+@[\w.-]+(:\d{1,4}|:[1-5]\d{4})?/([a-z_]\w*)/([a-z_]\w*)"
         text = Secrets(workspace.root).expand(settings.url or "")
         if not (match := re.fullmatch(form, text)):
             raise UsageError(
                 "daybook.toml: warehouse.url must look like https://user:password@host:443/"
-                "catalog/schema. Write @ : / in a password as %40 %3A %2F."
+                "catalog/schema. Write @ / # ? in a password as %40 %2F %23 %3F."
             )
         url = urlsplit(text)
         if url.password and url.scheme == "http":
@@ -55,9 +55,18 @@ class Cluster:
     def session(self) -> dict[str, str]:
         return {f"{self.raw_catalog}.timestamp_precision": "MICROSECONDS"}
 
+    @property
+    def raw_schema(self) -> tuple[str, str]:
+        return self.raw_catalog, f"{self.schema}_raw"
+
     def schema_of(self, dbt_schema: str, *, is_draft: bool) -> str:
         """dbt's own are `main`, and `main_x` for a model that sets `schema`."""
-        return (self.schema + "_draft" * is_draft + dbt_schema.removeprefix("main")).lower()
+        suffix = "" if dbt_schema == "main" else f"_{dbt_schema.lower().removeprefix('main_')}"
+        if suffix == "_raw" or suffix.startswith("_draft"):
+            raise UsageError(
+                f"On Trino, a model's schema cannot be {suffix[1:]}: Daybook uses that."
+            )
+        return self.schema + "_draft" * is_draft + suffix
 
     def table(self, dbt_schema: str, name: str, *, is_draft: bool = True) -> str:
         return identifier(self.catalog, self.schema_of(dbt_schema, is_draft=is_draft), name.lower())

@@ -18,7 +18,7 @@ from daybook.warehouse import versions
 from daybook.warehouse.engine import Answer, DuckDb, Place, RunDbt
 from daybook.warehouse.ledger import among
 from daybook.warehouse.project import Model, day_column, period_column
-from daybook.warehouse.trino import copies, raw, snapshots
+from daybook.warehouse.trino import copies, owner, raw, snapshots
 from daybook.warehouse.trino.cluster import Cluster, side_by_side
 from daybook.warehouse.versions import Draft, Pin, Pins, Version
 from daybook.workspace import Workspace
@@ -36,6 +36,8 @@ class Trino:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._cluster = workspace, Cluster.of(workspace)
         self._home = f"{self._cluster.catalog}.{self._cluster.schema}"
+        self._shown = workspace.data / "versions" / f"{self._home}.json"
+        self._is_claimed = False
         self._sources: dict[tuple[str, str], tuple[str, str, str]] = {}
         self._sound: set[Place] = set()
         """The draft's tables that hold what the base or this build has put there."""
@@ -65,6 +67,7 @@ class Trino:
         return folder, {_PASSWORD: cluster.password}
 
     def begin(self, base: Version | None) -> bool:
+        self._claim()
         snapshots.stop_leftovers(self._cluster)
         self._sources, self._sound = raw.offer(self._workspace, self._cluster), set()
         pins = self._pins_of(base)
@@ -79,6 +82,10 @@ class Trino:
         DuckDb(self._workspace).drop(draft, dropped)
 
     def build(self, draft: Draft, manifest: "Manifest", run_dbt: RunDbt) -> list[Any]:
+        if not any(key.endswith(".in_pieces") for key in manifest.macros):
+            raise DaybookError(
+                "Trino needs dbt_project/macros/trino.sql, as `daybook init` makes it."
+            )
         places = {}
         for key, node in manifest.nodes.items():
             places[key] = node.schema, node.alias
@@ -111,9 +118,8 @@ class Trino:
 
     def show(self, version: Version) -> None:
         if (pins := self._pins_of(version)) is None:
-            log.warning("Version %s was not built here, so Trino's views stay.", version.id)
-            return
-        self._show(pins)
+            log.warning("Version %s was not built on Trino, which now has no views.", version.id)
+        self._show(pins or [])
         if int(version.id) % EXPIRE_EVERY == 0:
             kept = (self._pins_of(each) or [] for each in versions.kept(self._workspace))
             try:
@@ -135,7 +141,13 @@ class Trino:
         return pins.tables if pins and pins.home == self._home else None
 
     def _show(self, pins: list[Pin]) -> None:
-        snapshots.show(self._cluster, pins, self._workspace.data / "versions" / "views.json")
+        self._claim()
+        snapshots.show(self._cluster, pins, self._shown)
+
+    def _claim(self) -> None:
+        if not self._is_claimed and owner.claim(self._cluster, self._shown.with_name("owner")):
+            self._shown.unlink(missing_ok=True)
+        self._is_claimed = True
 
     def _copy(self, draft: Draft, built: Mapping[Model, Set[date]]) -> None:
         """Of a day model that the file has already, only the days that were built."""
@@ -158,12 +170,21 @@ class Trino:
 
             for model, rows in zip(wanted, side_by_side(fetch, wanted), strict=True):
                 table = sql.identifier(*model.place)
+                if wanted[model] != "true" and _shape(db, rows.query) != _shape(
+                    db, f"from {table}"
+                ):
+                    wanted[model] = "true"
+                    rows = fetch(model)
                 if wanted[model] == "true":
                     db.execute(f"create schema if not exists {sql.identifier(model.schema)}")
                     db.execute(f"create or replace table {table} as {rows.query}")
                 else:
                     db.execute(f"delete from {table} where {wanted[model]}")
                     db.execute(f"insert into {table} {rows.query}")
+
+
+def _shape(db: sql.Connection, query: str) -> list[tuple[Any, ...]]:
+    return [column[:2] for column in db.execute(f"describe {query}").fetchall()]
 
 
 def _adapt(config: Any, *, is_sound: bool) -> None:

@@ -1,6 +1,7 @@
 """The raw days as Hive tables, which Trino reads in place: in the workspace, or in its mirror."""
 
 import logging
+import re
 import shutil
 from pathlib import Path
 
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 _TYPES = {"text": "varchar", "timestamp": "timestamp(6)"}
 # Hive reads folders, not files.
 _DAYS = "landing-days"
+_OURS = re.compile(r"/\w+/business_date=[\d-]{10}/(\w+-[0-9a-f]{24}|empty)\.parquet")
 
 
 def offer(workspace: Workspace, cluster: Cluster) -> dict[tuple[str, str], tuple[str, str, str]]:
@@ -36,7 +38,7 @@ def offer(workspace: Workspace, cluster: Cluster) -> dict[tuple[str, str], tuple
 
     # A table is named for its definition, so a changed dataset or a moved folder gets a new one.
     names = {key: f"{key[1]}_{fingerprint(text)[:8]}".lower() for key, text in definitions.items()}
-    schema = cluster.raw_catalog, f"{cluster.schema}_raw"
+    schema = cluster.raw_schema
     cluster.run(f"create schema if not exists {identifier(*schema)}")
     present = {name for (name,) in cluster.run(f"show tables from {identifier(*schema)}")}
     for name in present - set(names.values()):
@@ -81,6 +83,8 @@ def _mirror(workspace: Workspace, folder: Path, url: str) -> None:
             endpoint_url=setting("ENDPOINT_URL"),
             aws_access_key_id=setting("ACCESS_KEY_ID"),
             aws_secret_access_key=setting("SECRET_ACCESS_KEY"),
+            aws_session_token=setting("SESSION_TOKEN"),
+            region_name=setting("REGION"),
         )
         pages = store.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=f"{prefix}/")
         present = {each["Key"] for page in pages for each in page.get("Contents", ())}
@@ -89,7 +93,7 @@ def _mirror(workspace: Workspace, folder: Path, url: str) -> None:
         log.debug("Sending %d files to %s", len(new), url)
         side_by_side(lambda key: store.upload_file(files[key], bucket, key), new)
         # Anything else under the prefix is not Daybook's to delete.
-        ours = {key for key in present if key.split("/")[-2].startswith("business_date=")}
+        ours = {key for key in present if _OURS.fullmatch(key.removeprefix(prefix))}
         side_by_side(lambda key: store.delete_object(Bucket=bucket, Key=key), ours - files.keys())
     except (BotoCoreError, ClientError, boto3.exceptions.Boto3Error) as error:
         raise DaybookError(f"The raw days cannot be mirrored to {url}: {error}") from None

@@ -25,12 +25,12 @@ EXPIRY_MARGIN = timedelta(hours=1)
 
 def stop_leftovers(cluster: Cluster) -> None:
     """A killed build's statement goes on in Trino, and would commit into the next draft."""
-    draft = identifier(cluster.catalog, cluster.schema_of("main", is_draft=True)).removesuffix('"')
+    draft = f"{cluster.catalog}.{cluster.schema_of('main', is_draft=True)}"
     running = f"""
         select query_id from system.runtime.queries
         where state not in ('FINISHED', 'FAILED') and "user" = current_user
             and (source = 'daybook' or source like 'dbt-trino%')
-            and strpos(replace(query, '"'), {literal(draft.replace('"', ""))}) > 0
+            and strpos(replace(query, '"'), {literal(draft)}) > 0
             and strpos(query, 'system.runtime.queries') = 0
     """
     while found := cluster.run(running):
@@ -111,13 +111,12 @@ def show(cluster: Cluster, pins: list[Pin], record: Path) -> None:
     if shown == wanted:
         return
     changed = [pin for pin in pins if shown.get(view(pin)) != asdict(pin)]
-    ours = identifier(cluster.catalog, cluster.schema).removesuffix('"')
-    gone = [name for name in shown.keys() - wanted.keys() if name.startswith(ours)]
+    gone = shown.keys() - wanted.keys()
     disk.replace_file(
         record, json.dumps(shown | dict.fromkeys([*gone, *map(view, changed)])).encode()
     )
-    for schema in {pin.schema for pin in changed if view(pin) not in shown}:
-        cluster.run(f"create schema if not exists {cluster.schema_of(schema, is_draft=False)}")
+    for schema in {cluster.schema_of(pin.schema, is_draft=False) for pin in changed}:
+        cluster.run(f"create schema if not exists {identifier(schema)}")
     views = [
         f"create or replace view {view(p)} as select * from {_pinned(cluster, p)}" for p in changed
     ]
@@ -131,6 +130,7 @@ def expire(cluster: Cluster, kept: list[Pin]) -> None:
     def tidy(place: tuple[str, str]) -> None:
         table = cluster.table(*place)
         if not (ids := {pin.snapshot for pin in kept if (pin.schema, pin.table.lower()) == place}):
+            cluster.run(f"drop view if exists {cluster.table(*place, is_draft=False)}")
             cluster.run(f"drop table {table}")
             return
         [[age]] = cluster.run(f"""
