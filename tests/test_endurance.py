@@ -46,7 +46,8 @@ def test_daily_runs_leave_three_versions_and_no_process_larger(new_shop):
     print({each.pid: (early[each], late[each]) for each in lasting})
     print({path.name: megabytes(path) for path in [*data.glob("*/"), data / "airflow/logs"]})
     assert len(lasting) == 9
-    assert [each for each in lasting if late[each] > early[each] * 1.1] == []
+    # `tidy` loads the settings only when it first has work, ten minutes in.
+    assert [each for each in lasting if late[each] > early[each] * 1.05 + 10] == []
 
     assert shop.net_sales() == dict.fromkeys(days, 100)
     listed = set(re.findall(r"`([\w.]+)[/`]", (REPOSITORY / "data/README.md").read_text()))
