@@ -83,7 +83,9 @@ def test_an_installed_copy_loads_real_files(origin, retail_files, tmp_path):
         run("sh", "-ec", step.replace("--no-cache ", ""), cwd=tmp_path / "build")
     else:
         pins = ("--constraints", REPOSITORY / "constraints.txt")
-        run(*uv, "pip", "install", "--quiet", *pins, f"git+{REPOSITORY.as_uri()}")
+        run(
+            *uv, "pip", "install", "--quiet", "--python", "env", *pins, f"git+{REPOSITORY.as_uri()}"
+        )
 
     run("env/bin/daybook", "init", "shop")
     shop = Shop(tmp_path / "shop")
