@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 import duckdb
+import psutil
 import pytest
 
 from daybook.cli.app import main
@@ -143,6 +144,14 @@ class Shop:
 
     def version(self):
         return (self.root / "data/warehouse.duckdb").readlink()
+
+    def builder(self):
+        """The process that has a draft open just now, if any does."""
+        if (self.root / "data/draft/warehouse.duckdb").exists():
+            inode = (self.root / "data/locks/writer.lock").stat().st_ino
+            if held := re.search(rf"WRITE (\d+) \S+:{inode} ", Path("/proc/locks").read_text()):
+                return psutil.Process(int(held[1]))
+        return None
 
     # Landing alone, for tests that need no dbt.
 

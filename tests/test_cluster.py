@@ -9,7 +9,6 @@ import threading
 from contextlib import contextmanager
 from datetime import timedelta
 
-import psutil
 import pytest
 
 from daybook import scaffold
@@ -261,17 +260,6 @@ def test_a_backfill_outlives_one_of_two_celery_workers(tmp_path, cluster, schema
     shutil.copytree(REPOSITORY / "cluster", tmp_path / "cluster")
     shop.edit("dags/daily_sales.py", "minutes=1", "seconds=1")
 
-    def builder():
-        """The worker whose task holds the writer's lock."""
-        for name in ("worker-1", "worker-2"):
-            for each in psutil.Process(compose.processes[name].pid).children(recursive=True):
-                try:
-                    if any("/draft/warehouse" in file.path for file in each.open_files()):
-                        return name
-                except psutil.Error:
-                    continue
-        return None
-
     with Compose(tmp_path, "cluster/docker-compose.yaml") as compose:
         compose.ports["trino"] = cluster.ports["trino"]
         assert [name for name, each in compose.services.items() if "ports" in each] == [
@@ -294,7 +282,10 @@ def test_a_backfill_outlives_one_of_two_celery_workers(tmp_path, cluster, schema
         span = {"from_date": f"{days.start}T00:00Z", "to_date": f"{days.last}T00:00Z"}
         airflow.call("POST", "backfills", dag_id="daily_sales", **span)
         eventually(lambda: len(shop.net_sales()) > 3, 300)
-        worker = psutil.Process(compose.processes[eventually(builder, pause=0.05)].pid)
+        parents = eventually(shop.builder, pause=0.05).parents()
+        [worker] = (
+            each for each in parents if each.pid in {p.pid for p in compose.processes.values()}
+        )
         for process in (worker, *worker.children(recursive=True)):
             process.kill()
 

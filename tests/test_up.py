@@ -6,7 +6,6 @@ import re
 import shlex
 import socket
 import subprocess
-from contextlib import suppress
 from datetime import timedelta
 
 import httpx
@@ -159,19 +158,11 @@ def test_twenty_backfills_beside_a_busy_scheduler(twenty_days):
 @pytest.mark.slow
 def test_a_backfill_outlives_its_worker_and_its_scheduler_on_postgresql(twenty_days):
     shop, days = twenty_days, DayRange.inclusive(october(1), october(8))
+    builder = shop.builder
     with postgresql("p@ss") as port:
         address = f"postgres:p%40ss@127.0.0.1:{port}/postgres"
         shop.write(".env", RECIPES["postgres"].replace("user:password@host/database", address))
         with Airflow(shop) as airflow:
-
-            def builder():
-                """The task's process, caught while its draft is open."""
-                for process in airflow.processes():
-                    with suppress(psutil.Error):
-                        if any("/draft/warehouse" in file.path for file in process.open_files()):
-                            return process
-                return None
-
             airflow.finished()
             airflow.call(
                 "POST", "backfills", **backfill(days.start) | {"to_date": f"{days.last}T00:00Z"}
