@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -112,9 +113,10 @@ class Shop:
 
     def cli(self, *arguments, status=0):
         out, err = io.StringIO(), io.StringIO()
-        with redirect_stdout(out), redirect_stderr(err):
+        # dbt inspects its whole call stack, which takes seconds with pytest's frames in it.
+        with redirect_stdout(out), redirect_stderr(err), ThreadPoolExecutor(1) as thread:
             try:
-                main(["-C", str(self.root), *map(str, arguments)])
+                thread.submit(main, ["-C", str(self.root), *map(str, arguments)]).result()
             except SystemExit as stop:
                 outcome = Outcome(stop.code, out.getvalue(), err.getvalue())
         assert status in (None, outcome.status), outcome.err
