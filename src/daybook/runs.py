@@ -129,7 +129,13 @@ def _publish(
     preview: bool = False,
 ) -> Outcome:
     try:
-        outcome = build(workspace, scope, Dbt(), Run(f"{command}__{now():%FT%T}Z"), preview=preview)
+        outcome = build(
+            workspace,
+            scope,
+            Dbt(),
+            Run(f"{command}__{now().isoformat(timespec='milliseconds')[:-6]}Z"),
+            preview=preview,
+        )
     except DaybookError as error:
         raise _failure([*problems, error], "Nothing was published.") from None
     if not preview:
