@@ -71,7 +71,7 @@ def commands(scratch: Path, rounds: int) -> None:
 
 
 def airflow(scratch: Path, rounds: int) -> None:
-    load = Workload.written(scratch / "daybook").with_own_models().published()
+    load = Workload.written(scratch / "daybook", len(MONTH)).with_own_models().published()
     shop = Shop(load.workspace.root)
     shop.edit("daybook.toml", 'type = "files"', 'type = "files"\nwait_hours = 0')
     shop.edit("daybook.toml", "Europe/London", "UTC")

@@ -54,8 +54,7 @@ def cosmos(workload: Workload, folder: Path) -> Iterator[AirflowApi]:
         "AIRFLOW__API__BASE_URL": str(api.client.base_url),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
         "AIRFLOW__CORE__PARALLELISM": "4",
-        # As in Daybook's.
-        "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
+        # As in Daybook's, so that parsing does not take time from the other's turn.
         "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "120",
     }
     command(programs / "airflow", "db", "migrate", cwd=home, **settings)
