@@ -49,6 +49,31 @@ def test_sqlite_times_arrive_in_every_iso_spelling(erp, starts_at):
     assert shop.states() == {october(1): "ok", october(2): "empty"}
 
 
+@pytest.mark.parametrize("kind", ["integer", "timestamp", ""])
+def test_sqlite_numbers_are_not_compared_with_dates(erp, kind):
+    shop = erp("sqlite:///erp.db", BOUNDED.format("lines"))
+    with closing(sqlite3.connect(shop.root / "erp.db")) as db, db:
+        db.execute(f"create table lines (sold_at {kind}, amount real)")
+        db.execute("insert into lines values (unixepoch('2026-10-01 12:00'), 5)")
+    assert "use :start_unix" in shop.land(DayRange.single(october(1)))
+    assert shop.states() == {}
+    shop.edit("daybook.toml", ":start and sold_at < :end", ":start_unix and sold_at < :end_unix")
+    assert shop.land(DayRange.single(october(9))) == ""
+    assert shop.land(DayRange.single(october(1))) == ""
+    assert shop.amounts() == {1: 5}
+
+
+@pytest.mark.parametrize("kind", ["text", "timestamp", ""])
+@pytest.mark.parametrize("query", [BOUNDED, "select * from {} where sold_at >= :start"])
+def test_a_day_with_no_rows_in_sqlite_is_empty(erp, kind, query):
+    shop = erp("sqlite:///erp.db", query.format("lines"))
+    with closing(sqlite3.connect(shop.root / "erp.db")) as db, db:
+        db.execute(f"create table lines (sold_at {kind}, amount real)")
+        db.execute("insert into lines values ('2026-10-01 12:00', 5)")
+    assert shop.land(DayRange.single(october(9))) == ""
+    assert shop.states() == {october(9): "empty"}
+
+
 def test_a_missing_sqlite_file_is_named_and_not_made(erp):
     shop = erp("sqlite:///erp.db", "select 1")
     assert "there is no database at" in shop.land(DayRange.single(october(1)))

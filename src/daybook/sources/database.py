@@ -41,7 +41,8 @@ def fetch(
                         _bounds(window, as_text=is_sqlite),
                         execution_options={"stream_results": True},
                     )
-                    _save(result, path)
+                    if not _save(result, path) and is_sqlite:
+                        _check_compares_text(connection, source.query)
             except SQLAlchemyError as error:
                 cause = error.orig if isinstance(error, DBAPIError) else error.args[0]
                 raise SourceError(f"the query for {asked} failed: {cause}") from None
@@ -118,8 +119,24 @@ def _bounds(window: Window, *, as_text: bool) -> dict[str, object]:
     }
 
 
-def _save(result: sqlalchemy.CursorResult[tuple[object, ...]], path: Path) -> None:
-    """As text, which keeps every digit and offset, whatever types the driver chose."""
+def _check_compares_text(connection: sqlalchemy.Connection, query: str) -> None:
+    """In SQLite no number is as large as any text, so every day would seem to be empty."""
+
+    def has_rows(up_to: int) -> bool:
+        bounds = {"start": 0, "start_date": 0, "end": up_to, "end_date": up_to}
+        unused = {"start_unix": 0, "end_unix": 0}
+        return connection.execute(sqlalchemy.text(query), bounds | unused).first() is not None
+
+    # As text, this number comes before every ISO date.
+    if has_rows(up_to=10**18) and not has_rows(up_to=0):
+        raise UsageError(
+            "the query compares dates with a column that does not hold ISO dates. "
+            "If it holds Unix seconds, use :start_unix and :end_unix."
+        )
+
+
+def _save(result: sqlalchemy.CursorResult[tuple[object, ...]], path: Path) -> int:
+    """As text, which keeps every digit, whatever types the driver chose. Returns the row count."""
     names = list(result.keys())
     if len({name.lower() for name in names}) < len(names):
         raise InputError("the query gives two columns the same name.")
@@ -131,10 +148,11 @@ def _save(result: sqlalchemy.CursorResult[tuple[object, ...]], path: Path) -> No
             writer.writerows(batch)
     columns = ", ".join(f"{sql.literal(name)}: varchar" for name in names)
     with sql.connect(memory_limit="1GB", temp_directory=str(path.with_suffix(".spill"))) as db:
-        db.execute(f"""
+        [(count,)] = db.execute(f"""
             copy (
                 from read_csv({sql.literal(rows)}, auto_detect = false, header = true, delim = ',',
                     quote = '"', escape = '"', columns = {{{columns}}}, hive_partitioning = false)
             ) to {sql.literal(path)} (format parquet)
-        """)
+        """).fetchall()
     rows.unlink()
+    return int(count)
