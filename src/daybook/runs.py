@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from daybook.config import FetchedSource
-from daybook.days import EARLIEST_DAY, ONE_DAY, DayRange, describe, now
+from daybook.days import EARLIEST_DAY, DayRange, describe, now
 from daybook.errors import DaybookError, UsageError
 from daybook.raw.forget import forget as withdraw
 from daybook.raw.journal import Saves
 from daybook.raw.land import days_with_input, land
-from daybook.raw.land_fetches import Ask
+from daybook.raw.land_fetches import Ask, oldest_day
 from daybook.sources.secrets import Connections
 from daybook.warehouse import versions
 from daybook.warehouse.build import Outcome, build
@@ -111,10 +111,9 @@ def _land_range(workspace: Workspace, ask: Ask, *, has_start: bool) -> list[Dayb
     for name, source in sorted(workspace.sources.items(), key=lambda pair: pair[1].type != "files"):
         days = ask.days
         if isinstance(source, FetchedSource) and not has_start:
-            known = days_with_input(workspace)
-            start = min(known[name] or set().union(*known.values()), default=days.last)
-            if source.retention_days:
-                start = workspace.calendar.last_ended() - ONE_DAY * (source.retention_days - 2)
+            if not (start := oldest_day(source, workspace.calendar)):
+                known = days_with_input(workspace)
+                start = min(known[name] or set().union(*known.values()), default=days.last)
             days = DayRange(start, days.end)
         problems += land(workspace, name, replace(ask, days=days))
     return problems

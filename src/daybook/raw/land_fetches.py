@@ -7,8 +7,8 @@ from datetime import UTC, date, timedelta
 
 import pendulum
 
-from daybook.config import HttpSource, SqlSource
-from daybook.days import ONE_DAY, DayRange, describe, now, ranges_of
+from daybook.config import FetchedSource, HttpSource, SqlSource
+from daybook.days import ONE_DAY, Calendar, DayRange, describe, now, ranges_of
 from daybook.errors import DaybookError, InputError, counted
 from daybook.raw.coverage import Coverage
 from daybook.raw.journal import Entry, FetchArrival, Unanswered
@@ -45,6 +45,13 @@ def land_fetches(
     return fetching.problems
 
 
+def oldest_day(source: FetchedSource, calendar: Calendar) -> date | None:
+    """The first that a source with a retention still has whole."""
+    if not source.retention_days:
+        return None
+    return calendar.day_of(now() - timedelta(source.retention_days)) + ONE_DAY
+
+
 class _Fetching:
     def __init__(self, landing: Landing, source: HttpSource | SqlSource) -> None:
         self.landing, self.source, self.name = landing, source, landing.shelf.name
@@ -67,7 +74,8 @@ class _Fetching:
         days = [*ask.days, *sorted(earlier, reverse=True)]
         first, last = self.source.first_day or date.min, self.source.last_day or date.max
         days = [day for day in days if first <= day <= last]
-        forgotten = {day for day in days if self._is_forgotten(day)}
+        oldest = oldest_day(self.source, self.landing.calendar) or date.min
+        forgotten = {day for day in days if day < oldest}
         # Older losses were told by the run that found them.
         untold = min(ask.days.start, published.end if published else date.max)
         if lost := {day for day in forgotten - coverage.days if day >= untold}:
@@ -146,11 +154,6 @@ class _Fetching:
             for each in fetches
             if each.number in days
         ]
-
-    def _is_forgotten(self, day: date) -> bool:
-        """The oldest day that a source still has is only part of that day."""
-        kept = self.source.retention_days
-        return bool(kept) and self.landing.calendar.start_of(day) <= now() - timedelta(kept or 0)
 
     def _answers(self, days: list[date], secrets: Secrets) -> Iterator[Answer]:
         landing = self.landing
