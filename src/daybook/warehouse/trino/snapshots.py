@@ -133,12 +133,8 @@ def expire(cluster: Cluster, kept: list[Pin]) -> None:
             cluster.run(f"drop view if exists {cluster.table(*place, is_draft=False)}")
             cluster.run(f"drop table {table}")
             return
-        [[age]] = cluster.run(f"""
-            select date_diff('second', min(committed_at), current_timestamp)
-            from {cluster.table(place[0], f"{place[1]}$snapshots")}
-            where snapshot_id in ({", ".join(map(str, ids))})
-        """)
-        threshold = f"retention_threshold => '{(age or 0) + EXPIRY_MARGIN.total_seconds():.0f}s'"
+        age = _oldest_needed(cluster, place, ids) + EXPIRY_MARGIN
+        threshold = f"retention_threshold => '{age.total_seconds():.0f}s'"
         cluster.run(
             f"alter table {table} execute expire_snapshots({threshold})",
             **{f"{cluster.catalog}.expire_snapshots_min_retention": "0s"},
@@ -146,6 +142,27 @@ def expire(cluster: Cluster, kept: list[Pin]) -> None:
         cluster.run(f"alter table {table} execute remove_orphan_files")
 
     side_by_side(tidy, draft_tables(cluster, (pin.schema for pin in kept)))
+
+
+def _oldest_needed(cluster: Cluster, place: tuple[str, str], pinned: set[int]) -> timedelta:
+    """The age of the oldest snapshot that the pinned ones depend on.
+
+    Iceberg takes a snapshot that is no ancestor of the current one for abandoned. On expiring it,
+    it deletes the files that it added, even if a later one holds them. So a pinned snapshot from
+    before the table was replaced or rolled back needs all its ancestors.
+    """
+    rows = cluster.run(f"""
+        select snapshot_id, parent_id, is_current_ancestor,
+            date_diff('second', made_current_at, current_timestamp) + 1
+        from {cluster.table(place[0], f"{place[1]}$history")}
+    """)
+    parents = {snapshot: parent for snapshot, parent, _, _ in rows}
+    ages = {snapshot: age for snapshot, _, _, age in rows}
+    needed = pinned & parents.keys()
+    for snapshot in needed - {snapshot for snapshot, _, is_ancestor, _ in rows if is_ancestor}:
+        while (snapshot := parents[snapshot]) in parents:
+            needed.add(snapshot)
+    return timedelta(seconds=max((ages[snapshot] for snapshot in needed), default=0))
 
 
 def _pinned(cluster: Cluster, pin: Pin) -> str:
