@@ -16,7 +16,7 @@ x-daybook: &daybook
     DAYBOOK_AIRFLOW_DATABASE: postgresql://postgres@postgres:5432/postgres
     PGPASSFILE: /workspace/data/secrets/pgpass
     AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
-    no_proxy: 127.0.0.1,api-server,events-api,trino
+    no_proxy: 127.0.0.1,api-server,events-api
     DEMO_EVENTS_URL: http://events-api:5001
   depends_on:
     api-server: {condition: service_healthy}

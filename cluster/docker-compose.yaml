@@ -1,6 +1,6 @@
-# Trino with two workers, and Airflow's tasks on two Celery workers, over the main file:
+# Trino with two workers, a store, and Airflow's tasks on two Celery workers, over the main file:
 #   docker compose -f docker-compose.yaml -f cluster/docker-compose.yaml up
-# Trino has no login here, so none of its ports is published.
+# Trino and the store have no login here, so none of their ports is published.
 
 x-service: &service
   user: "${DAYBOOK_UID:-1000}:${DAYBOOK_GID:-1000}"
@@ -13,7 +13,15 @@ x-checks: &checks {interval: 15s, timeout: 30s, retries: 3, start_period: 3m}
 
 x-build: &build {context: ., args: {EXTRAS: "celery,postgres,trino"}}
 
+x-store: &store
+  # The store checks no key, but its clients want one.
+  AWS_ACCESS_KEY_ID: unchecked
+  AWS_SECRET_ACCESS_KEY: unchecked
+  AWS_ENDPOINT_URL: http://s3:9000
+
 x-celery: &celery
+  <<: *store
+  no_proxy: 127.0.0.1,api-server,events-api,s3,trino
   AIRFLOW__CORE__EXECUTOR: CeleryExecutor
   AIRFLOW__CELERY__BROKER_URL_CMD: cat /workspace/data/secrets/broker
   AIRFLOW__CELERY__WORKER_CONCURRENCY: "2"
@@ -29,19 +37,19 @@ x-worker: &worker
     DAYBOOK_AIRFLOW_DATABASE: postgresql://postgres@postgres:5432/postgres
     PGPASSFILE: /workspace/data/secrets/pgpass
     AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
-    no_proxy: 127.0.0.1,api-server,events-api,trino
     DEMO_EVENTS_URL: http://events-api:5001
   tmpfs: /tmp
   depends_on:
     api-server: {condition: service_healthy}
     redis: {condition: service_healthy}
+    s3: {condition: service_healthy}
     trino: {condition: service_healthy}
 
 x-trino: &trino
   <<: *service
   image: trinodb/trino:434
   command: [/usr/lib/trino/bin/launcher, run, --etc-dir=/workspace/cluster/trino, --data-dir=/tmp/trino]
-  environment: {IS_COORDINATOR: "false"}
+  environment: {<<: *store, IS_COORDINATOR: "false"}
   healthcheck:
     <<: *checks
     test: [CMD-SHELL, "curl -s http://127.0.0.1:8080/v1/info | grep -q '\"starting\":false'"]
@@ -70,6 +78,17 @@ services:
       <<: *checks
       test: [CMD-SHELL, "redis-cli -p 6379 ping | grep -q NOAUTH"]
 
+  # For trying out `mirror = "s3://shop/daybook"`. It keeps nothing: a build sends what it lacks.
+  s3:
+    <<: *service
+    image: motoserver/moto:5.2.7
+    entrypoint: []
+    command: [moto_server, --host=0.0.0.0, --port=9000]
+    healthcheck:
+      <<: *checks
+      # Which also makes the bucket.
+      test: [CMD, python, -c, "import requests; requests.put('http://127.0.0.1:9000/shop').raise_for_status()"]
+
   api-server:
     build: *build
     environment: *celery
@@ -83,6 +102,6 @@ services:
 
   trino:
     <<: *trino
-    environment: {IS_COORDINATOR: "true"}
+    environment: {<<: *store, IS_COORDINATOR: "true"}
   trino-1: *trino
   trino-2: *trino

@@ -17,7 +17,7 @@ from tests.servers import eventually, free_port, postgresql, running
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 TRINO = Path(os.environ.get("DAYBOOK_TRINO_HOME", REPOSITORY / ".venv/trino/opt/trino-server"))
 
-_HOSTS = r"api-server|events-api|postgres|redis|trino|0\.0\.0\.0|127\.0\.0\.1"
+_HOSTS = r"api-server|events-api|postgres|redis|s3|trino|0\.0\.0\.0|127\.0\.0\.1"
 
 
 def compose_config(folder, *overlays):
@@ -43,7 +43,9 @@ class Compose(ExitStack):
         places = {"/tmp": scratch, "/workspace": self.root, "/usr/lib/trino": TRINO}
         text = re.sub("|".join(places), lambda found: str(places[found[0]]), text)
         text = re.sub(rf"\b({_HOSTS}):\d{{4}}\b", address, text.replace("$$", "$"))
-        text = re.sub(r"(?<![\d:])(8080|5001|5432|6379)\b(?![/\w])", str(self.ports[service]), text)
+        text = re.sub(
+            r"(?<![\d:])(8080|5001|5432|6379|9000)\b(?![/\w])", str(self.ports[service]), text
+        )
         return text.replace("0.0.0.0", "127.0.0.1")
 
     def run(self, name, command=None):

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -13,6 +14,7 @@ import pytest
 
 from daybook import scaffold
 from daybook.days import DayRange
+from daybook.warehouse.versions import Pin
 from tests.compose import Compose
 from tests.harness import DAYBOOK, REPOSITORY, Shop, ago, october, recipes, sales
 from tests.servers import AirflowApi, eventually
@@ -220,35 +222,114 @@ def test_a_fix_is_replaced_and_faults_publish_nothing(
     cluster.wait_for_nodes("trino-1", "trino-2")
 
 
-def test_the_cluster_reads_the_raw_days_from_a_mirror(shop, cluster, schema, move):
-    from tests.trino_cluster import S3_LOGIN
+def test_expiry_leaves_the_kept_snapshots_whole(shop, schema, move, monkeypatch):
+    from daybook.warehouse.trino import snapshots
+    from daybook.warehouse.trino.cluster import Cluster
 
-    bucket = cluster.bucket("shop")
+    move(shop)
+    trino, kept = Cluster.of(shop.workspace), {}
+    trino.run(f"create schema {schema}_draft")
+
+    def take(name, steps):
+        table = trino.table("main", name)
+        for number, step in enumerate(steps.split()):
+            if step == "replace":
+                by_day, rows = "with (partitioning = array['day'])", "(values (1, 0), (2, 0))"
+                trino.run(
+                    f"create or replace table {table} {by_day} as select * from {rows} t (day, n)"
+                )
+            elif step == "rewrite":
+                trino.run(f"delete from {table} where day = 2")
+                trino.run(f"insert into {table} values (2, {number})")
+            elif step == "undo":
+                assert snapshots.restore(trino, [next(pin for pin in kept if pin.table == name)])
+            else:
+                [snapshot] = snapshots.current(trino, [("main", name)])
+                kept[Pin("main", name, None, snapshot)] = rows_of(name)
+
+    def rows_of(name, version=""):
+        return sorted(trino.run(f"select * from {trino.table('main', name)} {version}"))
+
+    def expire(pins):
+        """Returns the tables that are rid of their old snapshots."""
+        snapshots.expire(trino, pins)
+        for pin in pins:
+            assert rows_of(pin.table, f"for version as of {pin.snapshot}") == kept[pin]
+        return {name for name in lately if oldest[name] not in rows_of(f"{name}$history")}
+
+    lately = {
+        "rewritten": "rewrite pin rewrite pin",
+        "replaced": "replace pin replace pin",
+        "replaced_once": "rewrite pin replace pin",
+        "undone": "rewrite pin rewrite pin undo rewrite pin",
+    }
+    for name in lately:
+        take(name, "replace rewrite")
+    time.sleep(8)
+    monkeypatch.setattr(snapshots, "EXPIRY_MARGIN", timedelta(seconds=5))
+    for name, steps in lately.items():
+        take(name, steps)
+    oldest = {name: rows_of(f"{name}$history")[0] for name in lately}
+
+    assert expire(list(kept)) == {"rewritten", "replaced"}
+    newest = {pin.table: pin for pin in kept}
+    assert expire(list(newest.values())) == lately.keys()
+
+
+def test_a_cluster_with_a_login_reads_the_raw_days_from_a_mirror(
+    shop, cluster, schema, move, monkeypatch
+):
+    from tests.trino_cluster import PASSWORD
+
     shop.keep_marts("fct_sales", "daily_sales")
     shop.model("recent", "{{ config(materialized='view') }} select * from {{ ref('daily_sales') }}")
     shop.write("dbt_project/seeds/costs.csv", "product,cost\ntea,2\n")
-    settings = S3_LOGIN | {"AWS_ENDPOINT_URL": cluster.s3}
-    with move(shop, RECIPES["mirror"]).open("a") as file:
-        file.writelines(f"{name}={value}\n" for name, value in settings.items())
+    move(shop, RECIPES["mirror"])
+    settings = cluster.store_settings | {"TRINO_URL": cluster.closed_url(schema)}
+    shop.write(".env", "".join(f"{name}={value}\n" for name, value in settings.items()))
+    shop.drop("a.csv", sales("2026-10-01,1,1"))
+    assert "certificate verify failed" in shop.cli("backfill", status=1).err
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(cluster.certificate))
     for amount in (5, 7):
         shop.drop("a.csv", sales(f"2026-10-01,1,{amount}"))
         shop.cli("backfill")
         assert cluster.query("select net_sales, cost from recent, costs", schema) == [(amount, 2)]
-    assert len(list(bucket.objects.filter(Prefix="daybook/sales/"))) == 1
+    assert len(list(cluster.bucket().objects.filter(Prefix="daybook/sales/"))) == 1
     [(table,)] = cluster.query(f"show tables from hive.{schema}_raw like 'sales%'")
     [(path,)] = cluster.query(f'select "$path" from hive.{schema}_raw.{table}')
     assert path.startswith("s3://shop/daybook/sales/")
 
-    shop.cli("backup", shop.root / "backups")
-    restored = Shop(shop.root / "backups/daybook-backup")
-    shutil.copy(shop.root / ".env", restored.root)
-    assert "belongs to another workspace" in restored.cli("backfill", "--no-fetch", status=2).err
+    stored = (path for path in (shop.root / "data").rglob("*") if path.is_file())
+    assert [path for path in stored if PASSWORD[:7].encode() in path.read_bytes()] == []
+
+    shop.edit(".env", "hunter2", "hunter3")
+    assert "refuses the login" in (wrong := shop.cli("backfill", status=1).err)
+    shop.edit(".env", "%23", "#")
+    assert "hunter" not in wrong + shop.cli("backfill", status=2).err
+
+
+def test_schemas_belong_to_one_workspace(shop, cluster, schema, move, tmp_path):
+    shop.keep_marts("fct_sales")
+    shop.drop("a.csv", sales("2026-10-01,1,5"))
+    move(shop)
+    shop.cli("backfill")
+    shop.cli("backup", tmp_path)
+    shutil.copy(shop.root / ".env", tmp_path / "daybook-backup")
+    copy = Shop(shutil.copytree(shop.root, tmp_path / "copy", symlinks=True))
+    for other in (Shop(tmp_path / "daybook-backup"), copy):
+        refusal = other.cli("backfill", "--no-fetch", status=2).err
+        assert "belongs to a workspace in another folder" in refusal
+
+    copy.write("data/versions/owner", re.search(r"put (\w+) in", refusal)[1])
+    copy.drop("a.csv", sales("2026-10-01,1,7"))
+    copy.cli("backfill")
+    assert "belongs to" in shop.cli("backfill", status=2).err
+    assert cluster.query("select net_amount from fct_sales", schema) == [(7,)]
+
     cluster.query("create schema hive.theirs_raw")
     cluster.query("create table hive.theirs_raw.kept as select 1 as one")
     shop.edit(".env", f"/{schema}", "/theirs")
     assert "not Daybook's" in shop.cli("backfill", status=2).err
-    shop.edit(".env", "http://daybook@", "https://daybook:hunter2#x@")
-    assert "hunter2" not in shop.cli("backfill", status=2).err
 
 
 def test_a_backfill_outlives_one_of_two_celery_workers(tmp_path, cluster, schema, move):
@@ -256,12 +337,12 @@ def test_a_backfill_outlives_one_of_two_celery_workers(tmp_path, cluster, schema
     shop.keep_marts("fct_sales", "daily_sales")
     days = DayRange(ago(11), ago(1))
     shop.drop("a.csv", sales(*(f"{day},{day},{day.day}" for day in [*days, ago(1)])))
-    move(shop)
+    move(shop, RECIPES["mirror"].replace("daybook", "celery"))
     shutil.copytree(REPOSITORY / "cluster", tmp_path / "cluster")
     shop.edit("dags/daily_sales.py", "minutes=1", "seconds=1")
 
     with Compose(tmp_path, "cluster/docker-compose.yaml") as compose:
-        compose.ports["trino"] = cluster.ports["trino"]
+        compose.ports |= {name: cluster.ports[name] for name in ("s3", "trino")}
         assert [name for name, each in compose.services.items() if "ports" in each] == [
             "api-server"
         ]

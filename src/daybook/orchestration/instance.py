@@ -142,7 +142,7 @@ def _write_once(path: Path, content: str) -> None:
 
 
 def _database(workspace: Workspace) -> str:
-    url = Secrets(workspace.root).expand(f"${{{_DATABASE}:-}}")
+    url = Secrets(workspace.root).get(_DATABASE)
     if not url:
         return f"sqlite:///{home(workspace) / 'airflow.db'}"
     scheme, _, address = url.partition("://")

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
-import yaml
 from airflow.sdk import AssetAlias, BaseSensorOperator, Connection, Context
 from airflow.sdk.exceptions import (
     AirflowFailException,
@@ -21,6 +20,7 @@ from daybook.orchestration.plugin import BACKFILL_KEY
 from daybook.orchestration.run_days import is_newest_scheduled, run_days
 from daybook.sources.secrets import Credentials
 from daybook.warehouse.dbt import INTERVAL_VARS, TARGET, Call, Dbt
+from daybook.warehouse.project import project_settings
 from daybook.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class BuildOperator(DbtBuildLocalOperator):  # type: ignore[misc]
     def __init__(self, *, workspace: Workspace, **kwargs: Any) -> None:
         project = workspace.dbt_project
         profile = ProfileConfig(
-            profile_name=yaml.safe_load((project / "dbt_project.yml").read_bytes())["profile"],
+            profile_name=project_settings(workspace)["profile"],
             target_name=TARGET,
             profiles_yml_filepath=project / "profiles.yml",
         )

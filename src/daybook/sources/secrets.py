@@ -41,6 +41,11 @@ class Secrets:
         """Fill in each `${NAME}` and `${NAME:-default}`."""
         return VARIABLE.sub(self._variable, text)
 
+    def get(self, name: str) -> str | None:
+        value = (self._variables.get(name) or "").strip()
+        self.hide(value)
+        return value or None
+
     def connection(self, name: str) -> Credentials:
         found = self._connections(name)
         self.hide(found.password, *map(str, found.extra.values()))
@@ -58,8 +63,7 @@ class Secrets:
 
     def _variable(self, match: re.Match[str]) -> str:
         name, default = match.groups()
-        if value := (self._variables.get(name) or "").strip():
-            self.hide(value)
+        if value := self.get(name):
             return value
         if default is None:
             raise UsageError(f"{name} is not set. Set it in the environment, or in the file .env.")

@@ -141,10 +141,9 @@ class Attempt:
         dropped = [*new, *self._outdated]
         if first.days >= self._history:
             # Deleting every row would leave the file half empty, and in need of compacting.
-            shapes = self._shapes(first.models.difference(dropped), first.days)
-            dropped += [
-                model for model, (_, others) in shapes.items() if model.day_column and not others
-            ]
+            day_models = {model for model in first.models.difference(dropped) if model.day_column}
+            shapes = self._shapes(day_models, first.days)
+            dropped += [model for model, (_, others) in shapes.items() if not others]
         self._engine.drop(self._draft, [*deleted, *(model.place for model in dropped)])
         return new
 

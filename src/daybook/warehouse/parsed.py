@@ -20,7 +20,7 @@ from daybook import disk
 from daybook.raw.index import fingerprint
 from daybook.warehouse.dbt import Dbt, freeze, thaw, write_docs
 from daybook.warehouse.engine import engine_of
-from daybook.warehouse.project import Model, models_of
+from daybook.warehouse.project import Model, models_of, project_settings
 from daybook.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -54,8 +54,8 @@ def read_project(workspace: Workspace, dbt: Dbt) -> Project:
             return cast(Project, pickle.load(file))
 
     manifest, folder = dbt.parse(workspace), workspace.dbt_project
-    settings = yaml.safe_load((folder / "dbt_project.yml").read_bytes())
-    project = Project(models_of(manifest, settings.get("vars") or {}), freeze(manifest))
+    own_vars = project_settings(workspace).get("vars") or {}
+    project = Project(models_of(manifest, own_vars), freeze(manifest))
     # The manifest lists the variables that parsing read, but for those in the project's settings.
     texts = [each.read_text("utf-8") for each in folder.glob("*.yml")]
     texts += [part for model in project.models for part in model.logic]
@@ -84,7 +84,7 @@ def current_docs(workspace: Workspace) -> bytes:
 def _files_stamp(workspace: Workspace) -> list[tuple[str, int, int]]:
     project = workspace.dbt_project
     stamps = []
-    for top in {project, *_folders_outside(project)}:
+    for top in {project, *_folders_outside(workspace)}:
         for folder, below, names in os.walk(top, followlinks=True):
             if folder == str(project):
                 below[:] = set(below) - {"target", "logs", ".git"}
@@ -95,10 +95,11 @@ def _files_stamp(workspace: Workspace) -> list[tuple[str, int, int]]:
     return sorted(stamps)
 
 
-def _folders_outside(project: Path) -> list[Path]:
+def _folders_outside(workspace: Workspace) -> list[Path]:
     """Where settings such as `model-paths` lead out of the project."""
+    project = workspace.dbt_project
     try:
-        settings = yaml.load((project / "dbt_project.yml").read_bytes(), yaml.CSafeLoader)
+        settings = project_settings(workspace)
         named = [
             project / each for key in settings if key.endswith("-paths") for each in settings[key]
         ]

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import yaml
+
 from daybook.errors import DaybookError
 from daybook.raw.index import fingerprint
 from daybook.warehouse.logic import Logic
+from daybook.workspace import Workspace
 
 if TYPE_CHECKING:
     from dbt.contracts.graph.manifest import Manifest
@@ -40,6 +43,10 @@ class Model:
     @property
     def place(self) -> tuple[str, str]:
         return self.schema, self.table
+
+
+def project_settings(workspace: Workspace) -> Any:
+    return yaml.load((workspace.dbt_project / "dbt_project.yml").read_bytes(), yaml.CSafeLoader)
 
 
 def with_dependents(some: Iterable[Model], models: Iterable[Model]) -> frozenset[Model]:

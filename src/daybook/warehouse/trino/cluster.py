@@ -95,7 +95,8 @@ class Cluster:
         except trino.exceptions.TrinoQueryError as error:
             raise DaybookError(f"Trino: {error.message}") from None
         except (trino.exceptions.Error, trino.exceptions.HttpError, requests.RequestException) as e:
-            raise DaybookError(f"Trino at {self.host}:{self.port} does not answer: {e}") from None
+            trouble = "refuses the login" if str(e).startswith("error 401") else "does not answer"
+            raise DaybookError(f"Trino at {self.host}:{self.port} {trouble}: {e}") from None
 
     def run(self, statement: str, **session: str) -> list[list[Any]]:
         with self.cursor(statement, **session) as cursor:

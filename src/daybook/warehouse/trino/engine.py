@@ -10,14 +10,13 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import duckdb
-import yaml
 
 from daybook import disk, sql
 from daybook.errors import DaybookError
 from daybook.warehouse import versions
 from daybook.warehouse.engine import Answer, DuckDb, Place, RunDbt
 from daybook.warehouse.ledger import among
-from daybook.warehouse.project import Model, day_column, period_column
+from daybook.warehouse.project import Model, day_column, period_column, project_settings
 from daybook.warehouse.trino import copies, owner, raw, snapshots
 from daybook.warehouse.trino.cluster import Cluster, side_by_side
 from daybook.warehouse.versions import Draft, Pin, Pins, Version
@@ -43,7 +42,7 @@ class Trino:
         """The draft's tables that hold what the base or this build has put there."""
 
     def profile(self) -> tuple[Path, dict[str, str]]:
-        cluster, folder = self._cluster, self._workspace.data / "dbt" / "trino"
+        cluster, file = self._cluster, self._workspace.data / "dbt/trino/profiles.yml"
         output = {
             "type": "trino",
             "http_scheme": cluster.scheme,
@@ -59,12 +58,13 @@ class Trino:
         }
         if cluster.password:
             output |= {"method": "ldap", "password": f"{{{{ env_var('{_PASSWORD}') }}}}"}
-        name = yaml.safe_load((self._workspace.dbt_project / "dbt_project.yml").read_bytes())
-        folder.mkdir(parents=True, exist_ok=True)
-        with disk.locked(self._workspace.lock("profile")):
-            profiles = {name["profile"]: {"target": "draft", "outputs": {"draft": output}}}
-            disk.replace_file(folder / "profiles.yml", json.dumps(profiles).encode())
-        return folder, {_PASSWORD: cluster.password}
+        name = project_settings(self._workspace)["profile"]
+        profiles = json.dumps({name: {"target": "draft", "outputs": {"draft": output}}}).encode()
+        if not (file.exists() and file.read_bytes() == profiles):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with disk.locked(self._workspace.lock("profile")):
+                disk.replace_file(file, profiles)
+        return file.parent, {_PASSWORD: cluster.password}
 
     def begin(self, base: Version | None) -> bool:
         self._claim()

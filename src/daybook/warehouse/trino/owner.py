@@ -6,24 +6,40 @@ from pathlib import Path
 
 from daybook import disk
 from daybook.errors import DaybookError, UsageError
+from daybook.raw.index import fingerprint
 from daybook.sql import identifier, literal
 from daybook.warehouse.trino.cluster import Cluster
 
 
 def claim(cluster: Cluster, token_file: Path) -> bool:
-    """Returns whether the schemas were unused until now. A backup has no token."""
-    marker, owner = cluster.table("main", "daybook_owner"), None
-    token = token_file.read_text().strip() if token_file.exists() else secrets.token_hex(8)
-    with suppress(DaybookError):
-        [[owner]] = cluster.run(f"select token from {marker}")
-    if owner == token:
-        return False
-    if owner:
-        raise UsageError(
-            f"The schema {cluster.schema} belongs to another workspace. Name another in "
-            f"warehouse.url.\nIf this one is to take its place, put {owner} in {token_file}."
-        )
+    """Returns whether the schemas were not its own until now.
 
+    The mark there is made of the token and its path, so neither a backup nor a copy has it.
+    """
+    marker, found = cluster.table("main", "daybook_owner"), None
+    token = token_file.read_text().strip() if token_file.exists() else secrets.token_hex(8)
+    mark = fingerprint(token, str(token_file))
+    with suppress(DaybookError):
+        [[found]] = cluster.run(f"select mark from {marker}")
+    if found == mark:
+        return False
+    if found and found != token:
+        raise UsageError(
+            f"The schema {cluster.schema} belongs to a workspace in another folder. Name another "
+            f"in warehouse.url.\nIf this one is to take its place, put {found} in {token_file}."
+        )
+    if not found:
+        _check_is_unused(cluster)
+    token_file.parent.mkdir(exist_ok=True)
+    disk.replace_file(token_file, f"{token}\n".encode())
+    cluster.run(
+        f"create schema if not exists {identifier(cluster.schema_of('main', is_draft=True))}"
+    )
+    cluster.run(f"create or replace view {marker} as select {literal(mark)} as mark")
+    return True
+
+
+def _check_is_unused(cluster: Cluster) -> None:
     draft = cluster.schema_of("main", is_draft=True)
     schemas = [(cluster.catalog, cluster.schema), (cluster.catalog, draft), cluster.raw_schema]
     for catalog, schema in schemas:
@@ -33,8 +49,3 @@ def claim(cluster: Cluster, token_file: Path) -> bool:
                 f"{catalog}.{schema} has tables that are not Daybook's. "
                 "Name another schema in warehouse.url."
             )
-    token_file.parent.mkdir(exist_ok=True)
-    disk.replace_file(token_file, f"{token}\n".encode())
-    cluster.run(f"create schema if not exists {identifier(draft)}")
-    cluster.run(f"create view {marker} as select {literal(token)} as token")
-    return True

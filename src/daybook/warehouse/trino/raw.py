@@ -72,19 +72,17 @@ def _mirror(workspace: Workspace, folder: Path, url: str) -> None:
     import boto3
     from botocore.exceptions import BotoCoreError, ClientError
 
-    def setting(name: str) -> str | None:
-        return Secrets(workspace.root).expand(f"${{AWS_{name}:-}}") or None
-
+    setting = Secrets(workspace.root).get
     bucket, _, prefix = url.removeprefix("s3://").rstrip("/").partition("/")
     files = {f"{prefix}/{path.relative_to(folder)}": path for path in folder.glob("*/**/*.parquet")}
     try:
         store = boto3.client(
             "s3",
-            endpoint_url=setting("ENDPOINT_URL"),
-            aws_access_key_id=setting("ACCESS_KEY_ID"),
-            aws_secret_access_key=setting("SECRET_ACCESS_KEY"),
-            aws_session_token=setting("SESSION_TOKEN"),
-            region_name=setting("REGION"),
+            endpoint_url=setting("AWS_ENDPOINT_URL"),
+            aws_access_key_id=setting("AWS_ACCESS_KEY_ID"),
+            aws_secret_access_key=setting("AWS_SECRET_ACCESS_KEY"),
+            aws_session_token=setting("AWS_SESSION_TOKEN"),
+            region_name=setting("AWS_REGION"),
         )
         pages = store.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=f"{prefix}/")
         present = {each["Key"] for page in pages for each in page.get("Contents", ())}
