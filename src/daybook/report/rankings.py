@@ -7,8 +7,12 @@ page. So each range that the page offers is ranked here.
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from daybook import sql
 from daybook.days import DayRange
 from daybook.report.figures import Marts
+
+# Totals of more rows than this outgrow the processor's cache, and take twice as long.
+_ROWS_A_PASS = 200_000
 
 
 @dataclass(frozen=True)
@@ -62,10 +66,12 @@ def rank(marts: Marts, subject: Subject, ranges: Sequence[DayRange], top: int) -
             group by 1, 2
         """
 
+    count = sql.value(marts.db, f"select count(*) from {subject.table}")
+    layers = _layers(ranges, most_days=_ROWS_A_PASS * max(map(len, ranges)) // (count + 1))
     found = marts.db.execute(f"""
         with winners as materialized (
             select number, currency, best[1] as key, best[2] as total
-            from ({" union all ".join(map(ranked, _layers(ranges)))})
+            from ({" union all ".join(map(ranked, layers))})
         ),
         names as (
             select key, arg_max(name, day) as name
@@ -80,11 +86,12 @@ def rank(marts: Marts, subject: Subject, ranges: Sequence[DayRange], top: int) -
     return rankings
 
 
-def _layers(ranges: Sequence[DayRange]) -> list[dict[int, DayRange]]:
+def _layers(ranges: Sequence[DayRange], most_days: int) -> list[dict[int, DayRange]]:
     """Ranges that follow each other back in time, as the months do, share a pass over the table."""
     layers: list[dict[int, DayRange]] = []
     for number, days in enumerate(ranges):
-        if number == 0 or days.end != ranges[number - 1].start:
+        follows = number > 0 and days.end == ranges[number - 1].start
+        if not follows or len(days) + sum(map(len, layers[-1].values())) > most_days:
             layers.append({})
         layers[-1][number] = days
     return layers
