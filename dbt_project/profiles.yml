@@ -15,6 +15,8 @@ daybook:
         TimeZone: UTC
         # Beyond this, DuckDB spills to disk. Daybook sets less on a machine with under 8 GB.
         memory_limit: "{{ env_var('DAYBOOK_MEMORY_LIMIT', '4GB') }}"
+        # Rows without an `order by` may be stored in any order, which is faster.
+        preserve_insertion_order: false
         enable_progress_bar: false
 
     # Daybook builds here, then publishes the file if the tests pass.
