@@ -1,52 +1,82 @@
-"""Each command from a cold start, on the real year. Usage: python -m benchmarks.commands"""
+"""Each command and each DAG task, on three shops. Usage: python -m benchmarks.commands"""
 
-import json
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from benchmarks.timing import DAYBOOK, RETAIL, command, files_in, in_turn, row, workspace_with
+from benchmarks.peers.schedulers import manual_run
+from benchmarks.timing import DAYBOOK, Timing, command, files_in, made_up, row, workspace_with
+from daybook.days import ONE_DAY, DayRange
+from daybook.runs import published_days
+from daybook.workspace import Workspace
+from tests.harness import RETAIL, Shop
+from tests.servers import Airflow
+
+_ROUNDS = 3
+
+
+def time_commands(source: str, scratch: Path) -> tuple[Workspace, dict[str, Timing]]:
+    """Each in a new process. Returns the workspace that they leave, too."""
+    timings: dict[str, Timing] = defaultdict(lambda: Timing([]))
+
+    def timed(name: str, *arguments: object) -> None:
+        timings[name].add(partial(command, DAYBOOK, "-C", workspace.root, *arguments))
+
+    for _ in range(_ROUNDS):
+        timings["importing dbt, as every build must"].add(
+            partial(command, sys.executable, "-c", "import dbt.cli.main")
+        )
+        workspace = workspace_with(Path(tempfile.mkdtemp(dir=scratch)), source)
+        timed("`backfill`, all days, new workspace", "backfill")
+        last = max(published_days(workspace))
+        month = ("--from", last - 29 * ONE_DAY, "--to", last)
+        timed("`run`, one day", "run", last)
+        timed("`backfill --no-fetch`, a month", "backfill", "--no-fetch", *month)
+        timed("the same with `--preview`", "backfill", "--no-fetch", *month, "--preview")
+        timed("`query`", "query", "select * from monthly_sales")
+        for name in ("status", "diff", "page", "versions", "rollback", "--help"):
+            timed(f"`{name}`", name)
+        timed("`backup`, a new one", "backup", tempfile.mkdtemp(dir=scratch))
+    return workspace, timings
+
+
+def time_tasks(workspace: Workspace) -> dict[str, Timing]:
+    """As Airflow records them, in manual runs of one day under `daybook up`."""
+    timings: dict[str, Timing] = defaultdict(lambda: Timing([]))
+    day, shop = DayRange.single(max(published_days(workspace))), Shop(workspace.root)
+    shop.edit("daybook.toml", 'type = "files"', 'type = "files"\nwait_hours = 0')
+    with Airflow(shop) as airflow:
+        airflow.finished()
+        reports = len(airflow.finished("daily_report"))
+        for number in range(reports + 1, reports + 1 + _ROUNDS):
+            timings["a day's DAG run"].add(partial(manual_run, airflow, "daily_sales", day))
+            airflow.finished("daily_report", count=number)
+            for dag in ("daily_sales", "daily_report"):
+                run = airflow.runs(dag)[-1]["dag_run_id"].replace("+", "%2B")
+                found = airflow.call("GET", f"dags/{dag}/dagRuns/{run}/taskInstances")
+                for task in found["task_instances"]:
+                    if task["duration"]:
+                        timings[f"the task `{task['task_id']}`"].seconds.append(task["duration"])
+    return timings
 
 
 def main(scratch: Path) -> None:
-    def fresh() -> Path:
-        return workspace_with(Path(tempfile.mkdtemp(dir=scratch)), files_in(RETAIL)).root
-
-    loaded = fresh()
-    command(DAYBOOK, "-C", loaded, "backfill")
-    command(DAYBOOK, "-C", loaded, "airflow", "version")
-    november = ("--from", "2011-11-01", "--to", "2011-11-30")
-    params = json.dumps({"start": "2011-11-01", "end": "2011-11-30"})
-    cases: dict[str, Callable[[], tuple[object, ...]]] = {
-        "`--help`": lambda: (loaded, "--help"),
-        "`query`": lambda: (loaded, "query", "select * from monthly_sales"),
-        "`status`": lambda: (loaded, "status"),
-        "`page`": lambda: (loaded, "page"),
-        "`backup`, a new one": lambda: (loaded, "backup", tempfile.mkdtemp(dir=scratch)),
-        "`run`, one day": lambda: (loaded, "run", "2011-11-14"),
-        "`backfill --no-fetch`, November": lambda: (loaded, "backfill", "--no-fetch", *november),
-        "`backfill`, the year, new workspace": lambda: (fresh(), "backfill"),
-        "the DAG, November (`dags test`)": lambda: (
-            *(loaded, "airflow", "dags", "test", "daily_sales", "--conf", params),
-        ),
-        "`demo`, new folder": lambda: (tempfile.mkdtemp(dir=scratch), "demo"),
+    shops: dict[str, Callable[[], str]] = {
+        "a tiny shop": partial(made_up, scratch / "tiny.csv", days=40, lines=20, products=10),
+        "the real year": partial(files_in, RETAIL),
+        "ten years": partial(made_up, scratch / "large.csv", 3653, 1000, 1_000_003),
     }
-    row("command", "time", "peak memory", "times importing dbt")
-    row(*["---"] * 4)
-    for name, arguments in cases.items():
-        peaks: list[int] = []
-
-        def case(
-            arguments: Callable[[], tuple[object, ...]] = arguments, peaks: list[int] = peaks
-        ) -> Callable[[], None]:
-            ready = arguments()
-            return lambda: peaks.append(command(DAYBOOK, "-C", *ready))
-
-        own, floor = in_turn(
-            case, lambda: lambda: command(sys.executable, "-c", "import dbt.cli.main")
-        )
-        row(name, own, f"{max(peaks):,} MB", f"{own.median / floor.median:.1f}")
+    columns = []
+    for source in shops.values():
+        workspace, timings = time_commands(source(), scratch)
+        columns.append(timings | time_tasks(workspace))
+    row("", *shops)
+    row(*["---"] * (len(shops) + 1))
+    for name in columns[0]:
+        row(name, *(f"{timings[name].median:.2f} s" for timings in columns))
 
 
 if __name__ == "__main__":

@@ -19,8 +19,6 @@ import duckdb
 import openpyxl
 
 from benchmarks.timing import (
-    RETAIL,
-    RETAIL_COLUMNS,
     command,
     files_in,
     in_turn,
@@ -34,6 +32,7 @@ from daybook.raw.coverage import coverages
 from daybook.raw.land import land
 from daybook.raw.land_fetches import Ask
 from daybook.workspace import Workspace
+from tests.harness import RETAIL, RETAIL_COLUMNS
 
 YEAR = DayRange.inclusive(date(2010, 12, 1), date(2011, 12, 9))
 TYPES = """columns = {InvoiceNo: varchar, StockCode: varchar, Description: varchar,

@@ -5,11 +5,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import duckdb
 from playwright.sync_api import sync_playwright
 
-from benchmarks.timing import DAYBOOK, Timing, command, in_turn, row, workspace_with
-from daybook.workspace import Workspace
+from benchmarks.timing import DAYBOOK, Timing, command, in_turn, made_up, row, workspace_with
 
 # From the start of loading, or from a choice, to the frame that shows it.
 _DRAWN = """async (range) => {
@@ -23,24 +21,10 @@ _DRAWN = """async (range) => {
 }"""
 
 
-def ten_years(scratch: Path, products: int) -> Workspace:
-    """Published, with 1,000 lines a day."""
-    duckdb.execute(f"""
-        copy (
-            select current_date - cast(n // 1000 + 1 as integer) as sold_at, n // 3 as order_id,
-                n % 5003 as customer_id, n % {products} as product_id,
-                'Product no. ' || product_id as product_name, 'Store ' || n // 3 % 20 as store,
-                n % 89 + 0.99 as amount
-            from range(3653 * 1000) as lines (n)
-        ) to '{scratch}/sales.csv'
-    """)
-    workspace = workspace_with(scratch / "shop", f'type = "files"\npath = "{scratch}/sales.csv"')
-    command(DAYBOOK, "-C", workspace.root, "backfill")
-    return workspace
-
-
 def main(scratch: Path) -> None:
-    daybook = partial(command, DAYBOOK, "-C", ten_years(scratch, products=1_000_003).root)
+    source = made_up(scratch / "sales.csv", days=3653, lines=1000, products=1_000_003)
+    daybook = partial(command, DAYBOOK, "-C", workspace_with(scratch / "shop", source).root)
+    daybook("backfill")
     daybook("run")
     write = partial(daybook, "page", "--output", page := scratch / "page.html")
     one_ranking = "select product_id, sum(net_sales) from daily_product_sales group by 1"

@@ -9,25 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
+
 from daybook import scaffold
 from daybook.workspace import Workspace
+from tests.harness import RETAIL_COLUMNS
 
 DAYBOOK = str(Path(sys.executable).with_name("daybook"))
-RETAIL = Path(
-    os.environ.get("DAYBOOK_RETAIL_DATA", Path(__file__).parents[2] / "shared/data/online-retail")
-)
-RETAIL_COLUMNS = """
-constants = { currency = "GBP" }
-[sources.shop.columns]
-sold_at = "InvoiceDate"
-order_id = "InvoiceNo"
-product_id = "StockCode"
-product_name = "Description"
-quantity = "Quantity"
-unit_price = "UnitPrice"
-customer_id = "CustomerID"
-region = "Country"
-"""
 _MEASURE = """
 import os, sys
 to_stderr = [(os.POSIX_SPAWN_DUP2, 2, 1)]
@@ -46,6 +34,11 @@ class Timing:
     def median(self) -> float:
         return statistics.median(self.seconds)
 
+    def add(self, work: Callable[[], object]) -> None:
+        start = time.perf_counter()
+        work()
+        self.seconds.append(time.perf_counter() - start)
+
     def __str__(self) -> str:
         return f"{self.median:.2f} s ({min(self.seconds):.2f} to {max(self.seconds):.2f})"
 
@@ -55,9 +48,7 @@ def in_turn(*rivals: Callable[[], Callable[[], object]], rounds: int = 3) -> lis
     timings = [Timing([]) for _ in rivals]
     for _ in range(rounds):
         for rival, timing in zip(rivals, timings, strict=True):
-            work, start = rival(), time.perf_counter()
-            work()
-            timing.seconds.append(time.perf_counter() - start)
+            timing.add(rival())
     return timings
 
 
@@ -84,6 +75,20 @@ def workspace_with(folder: Path, source: str) -> Workspace:
 
 def files_in(path: Path) -> str:
     return f'type = "files"\npath = "{path}"\n{RETAIL_COLUMNS}'
+
+
+def made_up(path: Path, days: int, lines: int, products: int) -> str:
+    """A source with so many lines on each day up to yesterday. All products are as likely."""
+    duckdb.execute(f"""
+        copy (
+            select current_date - cast(n // {lines} + 1 as integer) as sold_at, n // 3 as order_id,
+                n % 5003 as customer_id, n % {products} as product_id,
+                'Product no. ' || product_id as product_name, 'Store ' || n // 3 % 20 as store,
+                n % 89 + 0.99 as amount
+            from range({days * lines}) as lines (n)
+        ) to '{path}'
+    """)
+    return f'type = "files"\npath = "{path}"'
 
 
 def row(*cells: object) -> None:

@@ -1,6 +1,4 @@
-import os
 import shutil
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,7 +6,7 @@ from playwright.sync_api import sync_playwright
 
 from daybook import scaffold
 from daybook.warehouse.dbt import Dbt
-from tests.harness import Shop, require
+from tests.harness import RETAIL, Shop, require
 from tests.servers import http_api, smtp_server
 
 settings.register_profile(
@@ -19,27 +17,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-RETAIL_CONFIG = """
-[days]
-timezone = "Europe/London"
-
-[sources.shop]
-type = "files"
-dataset = "sales"
-path = "{folder}/*.csv"
-constants = {{ currency = "GBP" }}
-
-[sources.shop.columns]
-sold_at = "InvoiceDate"
-order_id = "InvoiceNo"
-product_id = "StockCode"
-product_name = "Description"
-quantity = "Quantity"
-unit_price = "UnitPrice"
-customer_id = "CustomerID"
-region = "Country"
-"""
 
 
 @pytest.fixture(scope="session")
@@ -68,17 +45,13 @@ def shop(new_shop):
 
 @pytest.fixture(scope="session")
 def retail_files():
-    """The UCI Online Retail year, one CSV a day. docs/development.md says where it is from."""
-    default = Path(__file__).parents[2] / "shared/data/online-retail"
-    folder = Path(os.environ.get("DAYBOOK_RETAIL_DATA", default))
-    require(folder.is_dir(), f"No retail data in {folder}")
-    return folder
+    require(RETAIL.is_dir(), f"No retail data in {RETAIL}")
+    return RETAIL
 
 
 @pytest.fixture
 def retail_shop(shop, retail_files):
-    shop.write("daybook.toml", RETAIL_CONFIG.format(folder=retail_files))
-    return shop
+    return shop.read_retail(retail_files)
 
 
 @pytest.fixture

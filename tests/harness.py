@@ -28,6 +28,23 @@ from daybook.workspace import Workspace
 REPOSITORY = Path(__file__).parents[1]
 DAYBOOK = str(Path(sys.executable).with_name("daybook"))
 
+# The UCI Online Retail year, one CSV a day. docs/development.md says where it is from.
+RETAIL = Path(
+    os.environ.get("DAYBOOK_RETAIL_DATA", REPOSITORY.parent / "shared/data/online-retail")
+)
+RETAIL_COLUMNS = """
+constants = { currency = "GBP" }
+[sources.shop.columns]
+sold_at = "InvoiceDate"
+order_id = "InvoiceNo"
+product_id = "StockCode"
+product_name = "Description"
+quantity = "Quantity"
+unit_price = "UnitPrice"
+customer_id = "CustomerID"
+region = "Country"
+"""
+
 DAY_MODEL = """{{ config(materialized='incremental', incremental_strategy='delete+insert',
           unique_key='sales_date', event_time='sales_date') }}
 """
@@ -82,6 +99,11 @@ class Shop:
             lines += ["[sources.shop]", 'type = "files"', 'dataset = "sales"']
             lines.append('path = "data/inbox/shop/*"')
         self.write("daybook.toml", "\n".join([*lines, *settings]))
+        return self
+
+    def read_retail(self, folder):
+        self.configure(RETAIL_COLUMNS, timezone="Europe/London")
+        self.edit("daybook.toml", "data/inbox/shop/*", f"{folder}/*.csv")
         return self
 
     def write(self, name, content):

@@ -10,7 +10,6 @@ import pytest
 
 from daybook.warehouse.dbt import Dbt
 from daybook.warehouse.parsed import read_project
-from tests.conftest import RETAIL_CONFIG
 from tests.harness import DAYBOOK, Shop, sales
 
 FCT_SALES = "dbt_project/models/marts/fct_sales.sql"
@@ -220,7 +219,7 @@ def test_the_logic_hash_follows_what_can_change_rows_and_nothing_else(shop):
 @pytest.mark.slow
 def test_fifty_rebuilds_of_a_month_at_most_double_the_file(new_shop, retail_files):
     retail_shop = new_shop()
-    retail_shop.write("daybook.toml", RETAIL_CONFIG.format(folder=retail_files))
+    retail_shop.read_retail(retail_files)
     month = ("backfill", "--from", "2011-11-01", "--to", "2011-11-30")
     retail_shop.cli(*month)
     link = retail_shop.root / "data/warehouse.duckdb"

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import RETAIL_CONFIG
 from tests.harness import REPOSITORY, Shop
 
 
@@ -92,7 +91,7 @@ def test_an_installed_copy_loads_real_files(origin, retail_files, tmp_path):
     assert {path.name for path in (shop.root / "dbt_project").iterdir()} == {
         *("dbt_project.yml", "profiles.yml", "macros", "models", "tests")
     }
-    shop.write("daybook.toml", RETAIL_CONFIG.format(folder=retail_files))
+    shop.read_retail(retail_files)
     run("env/bin/daybook", "-C", "shop", "backfill")
     run("env/bin/daybook", "-C", "shop", "page")
     assert_the_years_figures(shop)

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -58,14 +59,18 @@ def commands(scratch: Path, rounds: int) -> None:
     def daybook_here(days: DayRange) -> None:
         runs.Backfill(load.workspace, days.start, days.last).build()
 
-    def floor_here(days: DayRange) -> None:
-        duckdb.connect(plain).execute(tools.floor_script(load, days)).close()
+    def floor_here(days: DayRange, **settings: Any) -> None:
+        duckdb.connect(plain, config=settings).execute(tools.floor_script(load, days)).close()
 
     plain = folders["plain DuckDB"] / DATABASE
     daybook_here(DAY)
     warm = [
         own("Daybook", days=MONTH, rebuild=daybook_here),
         Contender("plain DuckDB", load, plain, MONTH, floor_here),
+        Contender(
+            "plain DuckDB, also free to reorder rows",
+            *(load, plain, MONTH, partial(floor_here, preserve_insertion_order=False)),
+        ),
     ]
     compare("a month, in a warm process", warm, rounds)
 
