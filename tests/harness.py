@@ -48,6 +48,24 @@ region = "Country"
 DAY_MODEL = """{{ config(materialized='incremental', incremental_strategy='delete+insert',
           unique_key='sales_date', event_time='sales_date') }}
 """
+# Two tables that remember earlier runs.
+HISTORIES = {
+    "dbt_project/seeds/costs.csv": "product,cost\ntea,1\n",
+    "dbt_project/snapshots/cost_history.sql": """{% snapshot cost_history %}
+        {{ config(unique_key='product', strategy='check', check_cols='all') }}
+        select * from {{ ref('costs') }}
+    {% endsnapshot %}""",
+    "dbt_project/models/marts/fct_audit.sql": """
+        {{ config(materialized='incremental', incremental_strategy='append', full_refresh=false,
+                  schema='audit') }}
+        select cost, cast(1.25 as decimal(38, 6)) as share, '사과''s' as "Name", true as is_seen,
+            cast('2026-10-01 10:00:00.123456' as timestamp(6)) as local_time,
+            cast('2026-10-01 10:00:00.123456+09:00'
+                as timestamp{{ '(6)' if target.type == 'trino' }} with time zone) as instant,
+            cast(null as date) as no_day, cast(0.5 as real) as half
+        from {{ ref('costs') }}
+    """,
+}
 
 # Files get saved times in the past, in the order in which they were dropped.
 _saved_times = count(int(time.time()) - 7200)

@@ -16,7 +16,7 @@ from daybook import scaffold
 from daybook.days import DayRange
 from daybook.warehouse.versions import Pin
 from tests.compose import Compose
-from tests.harness import DAYBOOK, REPOSITORY, Shop, ago, october, recipes, sales
+from tests.harness import DAYBOOK, HISTORIES, REPOSITORY, Shop, ago, october, recipes, sales
 from tests.servers import AirflowApi, eventually
 
 pytestmark = pytest.mark.cluster
@@ -222,6 +222,56 @@ def test_a_fix_is_replaced_and_faults_publish_nothing(
     cluster.wait_for_nodes("trino-1", "trino-2")
 
 
+def test_tables_with_a_memory_keep_only_what_was_published(shop, cluster, schema, move):
+    def build(cost, *options, status=0):
+        shop.write("dbt_project/seeds/costs.csv", f"product,cost\ntea,{cost}\n")
+        shop.cli("backfill", "--from", october(2), *options, status=status)
+
+    def orders(columns):
+        config = """{{ config(materialized='incremental', incremental_strategy='merge',
+                              unique_key='id', on_schema_change='sync_all_columns') }}"""
+        lines = "{{ ref('fct_sales') }} where {{ in_interval('sales_date') }}"
+        shop.model("orders", f"{config} select order_id as id, {columns} from {lines}")
+
+    shop.keep_marts("fct_sales").drop("a.csv", sales("2026-10-01,a,5", "2026-10-02,b,7"))
+    for name, text in HISTORIES.items():
+        shop.write(name, text)
+    orders("1 as one, net_amount")
+    shop.cli("backfill")
+    build(2)
+    move(shop)
+    build(3)
+
+    # A new snapshot's first rows are only previewed.
+    snapshot = HISTORIES["dbt_project/snapshots/cost_history.sql"]
+    shop.write("dbt_project/snapshots/later.sql", snapshot.replace("cost_history", "later"))
+    build(999, "--preview")
+    # dbt alters the columns, and then fails.
+    orders("1 as one, cast(order_id as integer) as number")
+    build(3, status=1)
+    orders("1 as one, net_amount")
+    build(4)
+    amounts = "select id, net_amount from orders order by 1"
+    assert cluster.query(amounts, schema) == [("a", 5), ("b", 7)]
+    assert cluster.query("select cost from later", schema) == [(4,)]
+
+    for columns in ("1 as one", "1 as one, net_amount"):
+        orders(columns)
+        build(999)
+    shop.cli("rollback")
+    shop.cli("rollback")
+    build(5)
+    assert cluster.query(amounts, schema) == [("a", 5), ("b", 7)]
+
+    shop.edit("daybook.toml", 'engine = "trino"', 'engine = "duckdb"')
+    build(6)
+    costs = [(cost,) for cost in range(1, 7)]
+    assert shop.query("select cost from cost_history order by dbt_valid_from") == costs
+    assert shop.query("select cost from main_audit.fct_audit order by 1") == costs
+    others = "select distinct * exclude (cost) from main_audit.fct_audit"
+    assert shop.query(f"select count(*) from ({others})") == [(1,)]
+
+
 def test_expiry_leaves_the_kept_snapshots_whole(shop, schema, move, monkeypatch):
     from daybook.warehouse.trino import snapshots
     from daybook.warehouse.trino.cluster import Cluster
@@ -312,7 +362,17 @@ def test_schemas_belong_to_one_workspace(shop, cluster, schema, move, tmp_path):
     shop.keep_marts("fct_sales")
     shop.drop("a.csv", sales("2026-10-01,1,5"))
     move(shop)
+    shop.edit(".env", "/iceberg/", "/hive/")
+    assert "Trino has: iceberg." in shop.cli("backfill", status=2).err
+    shop.edit(".env", "/hive/", "/iceberg/")
     shop.cli("backfill")
+
+    cluster.query(f"create schema {schema}_finance")
+    cluster.query(f"create view {schema}_finance.revenue as select 1 as theirs")
+    model = shop.model("revenue", "{{ config(schema='finance') }} select 2 as ours")
+    assert "_finance has tables that are not Daybook's" in shop.cli("backfill", status=2).err
+    model.unlink()
+
     shop.cli("backup", tmp_path)
     shutil.copy(shop.root / ".env", tmp_path / "daybook-backup")
     copy = Shop(shutil.copytree(shop.root, tmp_path / "copy", symlinks=True))
@@ -326,9 +386,9 @@ def test_schemas_belong_to_one_workspace(shop, cluster, schema, move, tmp_path):
     assert "belongs to" in shop.cli("backfill", status=2).err
     assert cluster.query("select net_amount from fct_sales", schema) == [(7,)]
 
-    cluster.query("create schema hive.theirs_raw")
-    cluster.query("create table hive.theirs_raw.kept as select 1 as one")
-    shop.edit(".env", f"/{schema}", "/theirs")
+    cluster.query(f"create schema hive.{schema}2_raw")
+    cluster.query(f"create table hive.{schema}2_raw.kept as select 1 as one")
+    shop.edit(".env", f"/{schema}", f"/{schema}2")
     assert "not Daybook's" in shop.cli("backfill", status=2).err
 
 

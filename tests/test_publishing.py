@@ -10,7 +10,7 @@ import pytest
 
 from daybook.warehouse.dbt import Dbt
 from daybook.warehouse.parsed import read_project
-from tests.harness import DAYBOOK, Shop, sales
+from tests.harness import DAYBOOK, HISTORIES, Shop, sales
 
 FCT_SALES = "dbt_project/models/marts/fct_sales.sql"
 
@@ -166,6 +166,21 @@ def test_a_version_that_was_written_to_is_reported_kept_and_not_built_upon(shop,
     for _ in range(3):
         shop.cli("run", "2026-10-02")
     assert database.exists()
+
+
+def test_a_fresh_start_keeps_the_rows_that_no_input_holds(new_shop):
+    shop = new_shop().keep_marts("fct_sales")
+    shop.drop("a.csv", sales("2026-10-01,A-1,10"))
+    for name, text in HISTORIES.items():
+        shop.write(name, text)
+    shop.cli("backfill")
+    database = shop.root / "data" / shop.version()
+    database.chmod(0o644)
+    duckdb.connect(database).execute("delete from fct_sales").close()
+    shop.edit("dbt_project/seeds/costs.csv", "1", "2")
+    assert "cost_history are carried over" in shop.cli("backfill").err
+    for table in ("cost_history", "main_audit.fct_audit"):
+        assert shop.query(f"select cost from {table} order by 1") == [(1,), (2,)]
 
 
 def test_plain_dbt_builds_and_unit_tests_on_dev_and_publishes_nothing(shop):

@@ -32,6 +32,13 @@
 {% endmacro %}
 
 
+{# A dbt snapshot knows no full refresh, and must not go on from rows that were never published. #}
+{% macro trino__get_or_create_relation(database, schema, identifier, type) %}
+    {% set exists, relation = dbt.default__get_or_create_relation(database, schema, identifier, type) %}
+    {{ return([exists and not model.config.get('starts_anew'), relation]) }}
+{% endmacro %}
+
+
 {# A query's rows in the interval. Trino refuses to write to more than 100 partitions at once. #}
 {% macro in_pieces(query, column) %}
     {% set day, length = modules.datetime.date.fromisoformat, modules.datetime.timedelta(days=90) %}

@@ -8,7 +8,7 @@ from datetime import date
 from daybook.days import describe
 from daybook.errors import DaybookError
 from daybook.raw.partitions import DayInput, hashes, lay_out
-from daybook.warehouse import failures, versions
+from daybook.warehouse import failures, histories, versions
 from daybook.warehouse.attempt import Attempt
 from daybook.warehouse.dbt import Dbt, load_dbt
 from daybook.warehouse.diff import TableChange, compare
@@ -132,6 +132,9 @@ class _Builder:
         tried |= days_of(steps)
         log.info("Building %s", describe(tried) or "the changed tables")
 
+        if not self.base and (earlier := versions.published(self.workspace)):
+            inherited = histories.inherit(draft, earlier, project.models)
+            self.engine.adopt(draft, [model.place for model in inherited])
         attempt = Attempt(draft, self.engine, self.dbt, project, steps, history, self.late)
         attempt.run_dbt()
         pins = attempt.finish()

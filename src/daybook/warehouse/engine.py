@@ -41,6 +41,9 @@ class Engine(Protocol):
     def begin(self, base: Version | None) -> bool:
         """Offer the raw days, and start from the base's tables. False if it has none here."""
 
+    def adopt(self, draft: Draft, places: Iterable[Place]) -> None:
+        """Having no base, start from these tables, which are in the draft's file."""
+
     def drop(self, draft: Draft, places: Iterable[Place]) -> None:
         """These tables are gone, or are to be built as if for the first time."""
 
@@ -82,6 +85,9 @@ class DuckDb:
 
     def begin(self, base: Version | None) -> bool:
         return base is not None and base.pins is None
+
+    def adopt(self, draft: Draft, places: Iterable[Place]) -> None:
+        """They are where dbt builds."""
 
     def drop(self, draft: Draft, places: Iterable[Place]) -> None:
         relations = "select (table_schema, table_name), table_type from information_schema.tables"

@@ -31,6 +31,8 @@ class Model:
     """Set for a day model only."""
     period: str | None
     """For a period model, the name of its date column: `week` or `month`."""
+    is_history: bool
+    """Not even dbt's full refresh would rebuild it, as its rows tell of earlier runs."""
     upstream: frozenset[str]
     """The ids of all that it depends on, at any distance."""
     logic: dict[str, str] = field(compare=False)
@@ -83,6 +85,7 @@ def models_of(manifest: "Manifest", project_vars: dict[str, Any]) -> list[Model]
             description=node.description.strip(),
             day_column=day_column(node.config),
             period=period_column(node.config),
+            is_history=_is_history(node.config),
             upstream=upstream_of(node.unique_id),
             logic=logic.parts(node.unique_id, upstream_of(node.unique_id)),
         )
@@ -102,6 +105,12 @@ def period_column(config: Any) -> str | None:
     period = config.meta.get("period")
     is_kept = config.materialized == "incremental" and not day_column(config)
     return period if is_kept and period in ("week", "month") else None
+
+
+def _is_history(config: Any) -> bool:
+    if config.materialized != "incremental" or day_column(config) or period_column(config):
+        return bool(config.materialized == "snapshot")
+    return config.full_refresh is False
 
 
 def _check_safe_to_publish(node: Any, nodes: dict[str, Any], logic: Logic) -> None:

@@ -18,6 +18,7 @@ from daybook.warehouse.engine import Answer, DuckDb, Place, RunDbt
 from daybook.warehouse.ledger import among
 from daybook.warehouse.project import Model, day_column, period_column, project_settings
 from daybook.warehouse.trino import copies, owner, raw, snapshots
+from daybook.warehouse.trino.carry import carry
 from daybook.warehouse.trino.cluster import Cluster, side_by_side
 from daybook.warehouse.versions import Draft, Pin, Pins, Version
 from daybook.workspace import Workspace
@@ -77,6 +78,12 @@ class Trino:
         self._sound = {(pin.schema, pin.table) for pin in pins}
         return True
 
+    def adopt(self, draft: Draft, places: Iterable[Place]) -> None:
+        for place in places:
+            self._claim_schemas([place])
+            carry(self._workspace, self._cluster, draft.db, place)
+            self._sound.add(place)
+
     def drop(self, draft: Draft, places: Iterable[Place]) -> None:
         self._sound -= (dropped := set(places))
         DuckDb(self._workspace).drop(draft, dropped)
@@ -88,15 +95,18 @@ class Trino:
             )
         places = {}
         for key, node in manifest.nodes.items():
-            places[key] = node.schema, node.alias
+            if node.is_relational and not node.is_ephemeral_model:
+                places[key] = node.schema, node.alias
+            if node.is_refable:
+                _adapt(node.config, is_sound=(node.schema, node.alias) in self._sound)
             node.schema = self._cluster.schema_of(node.schema, is_draft=True)
-            if node.resource_type in ("model", "seed"):
-                _adapt(node.config, is_sound=places[key] in self._sound)
+        self._claim_schemas(places.values())
         for source in manifest.sources.values():
             if found := self._sources.get((source.source_name, source.name)):
                 source.database, source.schema, source.identifier = found
         results = run_dbt(manifest)
-        self._sound |= {places[r.node.unique_id] for r in results if r.status == "success"}
+        built = {result.node.unique_id for result in results if result.status == "success"}
+        self._sound |= {places[key] for key in places.keys() & built}
         return results
 
     def relation(self, model: Model) -> str:
@@ -132,7 +142,12 @@ class Trino:
         if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
             raise DaybookError("Only a single SELECT is sent to Trino.")
         with TemporaryDirectory() as folder:
-            fetched = copies.fetch(self._cluster, text.rstrip("; \n"), Path(folder, "rows"))
+            try:
+                fetched = copies.fetch(self._cluster, text.rstrip("; \n"), Path(folder, "rows"))
+            except DaybookError as error:
+                raise DaybookError(
+                    f"{error}\nThe query went to Trino, as it names a table that is not copied."
+                ) from None
             db.execute(f"create temporary table from_trino as {fetched.query}")
         return db.sql("from from_trino")
 
@@ -149,10 +164,17 @@ class Trino:
             self._shown.unlink(missing_ok=True)
         self._is_claimed = True
 
+    def _claim_schemas(self, places: Iterable[Place]) -> None:
+        in_use = {"main", *(schema for schema, _ in self._sound)}
+        for schema in {schema for schema, _ in places} - in_use:
+            owner.claim_also(self._cluster, schema)
+
     def _copy(self, draft: Draft, built: Mapping[Model, Set[date]]) -> None:
         """Of a day model that the file has already, only the days that were built."""
         patterns, db = self._workspace.config.warehouse.not_copied, draft.db
-        left = [model for model in built if any(fnmatchcase(model.name, p) for p in patterns)]
+        left = [
+            m for m in built if not m.is_history and any(fnmatchcase(m.name, p) for p in patterns)
+        ]
         DuckDb(self._workspace).drop(draft, [model.place for model in left])
         present = set(db.execute("select schema_name, table_name from duckdb_tables()").fetchall())
         wanted = {
@@ -193,10 +215,13 @@ def _adapt(config: Any, *, is_sound: bool) -> None:
     if config.materialized == "view":
         config.materialized = "table"  # a view would show the draft
     if not is_sound:
-        config.full_refresh = True
+        config.full_refresh = config["starts_anew"] = True  # the second is for snapshots
     if column := day_column(config):
         config["properties"] = (config.get("properties") or {}) | {
             "partitioning": f"array['day({column})']"
         }
     if column or period_column(config):
         config.unique_key = None  # with one, dbt-trino writes the batch to a table first
+        if config.on_schema_change != "fail":
+            # Altered columns make no snapshot to go back from. The strategy replaces the table.
+            config.on_schema_change = "ignore"

@@ -10,17 +10,16 @@ from daybook.raw.index import fingerprint
 from daybook.sql import identifier, literal
 from daybook.warehouse.trino.cluster import Cluster
 
+_MARKER = "daybook_owner"
+
 
 def claim(cluster: Cluster, token_file: Path) -> bool:
     """Returns whether the schemas were not its own until now.
 
-    The mark there is made of the token and its path, so neither a backup nor a copy has it.
+    Their mark is made of the token and its path, so neither a backup nor a copy has it.
     """
-    marker, found = cluster.table("main", "daybook_owner"), None
     token = token_file.read_text().strip() if token_file.exists() else secrets.token_hex(8)
-    mark = fingerprint(token, str(token_file))
-    with suppress(DaybookError):
-        [[found]] = cluster.run(f"select mark from {marker}")
+    mark, found = fingerprint(token, str(token_file)), _mark_of(cluster, "main")
     if found == mark:
         return False
     if found and found != token:
@@ -29,23 +28,55 @@ def claim(cluster: Cluster, token_file: Path) -> bool:
             f"in warehouse.url.\nIf this one is to take its place, put {found} in {token_file}."
         )
     if not found:
-        _check_is_unused(cluster)
+        _check_catalogs(cluster)
+        _check_unused(cluster, [*_schemas(cluster, "main"), cluster.raw_schema])
     token_file.parent.mkdir(exist_ok=True)
     disk.replace_file(token_file, f"{token}\n".encode())
-    cluster.run(
-        f"create schema if not exists {identifier(cluster.schema_of('main', is_draft=True))}"
-    )
-    cluster.run(f"create or replace view {marker} as select {literal(mark)} as mark")
+    _set_mark(cluster, "main", mark)
     return True
 
 
-def _check_is_unused(cluster: Cluster) -> None:
-    draft = cluster.schema_of("main", is_draft=True)
-    schemas = [(cluster.catalog, cluster.schema), (cluster.catalog, draft), cluster.raw_schema]
+def claim_also(cluster: Cluster, dbt_schema: str) -> None:
+    """A model's own schema goes with the main one, whoever has that."""
+    if _mark_of(cluster, dbt_schema) != cluster.schema:
+        _check_unused(cluster, _schemas(cluster, dbt_schema))
+        _set_mark(cluster, dbt_schema, cluster.schema)
+
+
+def _mark_of(cluster: Cluster, dbt_schema: str) -> str | None:
+    with suppress(DaybookError):
+        return str(cluster.run(f"select mark from {cluster.table(dbt_schema, _MARKER)}")[0][0])
+    return None
+
+
+def _set_mark(cluster: Cluster, dbt_schema: str, mark: str) -> None:
+    draft, marker = cluster.schema_of(dbt_schema, is_draft=True), cluster.table(dbt_schema, _MARKER)
+    cluster.run(f"create schema if not exists {identifier(draft)}")
+    cluster.run(f"create or replace view {marker} as select {literal(mark)} as mark")
+
+
+def _schemas(cluster: Cluster, dbt_schema: str) -> list[tuple[str, str]]:
+    return [(cluster.catalog, cluster.schema_of(dbt_schema, is_draft=d)) for d in (False, True)]
+
+
+def _check_catalogs(cluster: Cluster) -> None:
+    kinds = dict(cluster.run("select catalog_name, connector_name from system.metadata.catalogs"))
+    for key, catalog, kind in (
+        ("url", cluster.catalog, "iceberg"),
+        ("raw_catalog", cluster.raw_catalog, "hive"),
+    ):
+        if kinds.get(catalog) != kind:
+            fitting = ", ".join(name for name in kinds if kinds[name] == kind) or "none"
+            raise UsageError(
+                f"daybook.toml: warehouse.{key} must name a catalog with the connector {kind}, "
+                f'which "{catalog}" is not. Trino has: {fitting}.'
+            )
+
+
+def _check_unused(cluster: Cluster, schemas: list[tuple[str, str]]) -> None:
     for catalog, schema in schemas:
         tables = identifier(catalog, "information_schema", "tables")
         if cluster.run(f"select 1 from {tables} where table_schema = {literal(schema)} limit 1"):
             raise UsageError(
-                f"{catalog}.{schema} has tables that are not Daybook's. "
-                "Name another schema in warehouse.url."
+                f"{catalog}.{schema} has tables that are not Daybook's. Choose another name."
             )

@@ -19,22 +19,22 @@ log = logging.getLogger(__name__)
 _TYPES = {"text": "varchar", "timestamp": "timestamp(6)"}
 # Hive reads folders, not files.
 _DAYS = "landing-days"
-_OURS = re.compile(r"/\w+/business_date=[\d-]{10}/(\w+-[0-9a-f]{24}|empty)\.parquet")
+_OURS = re.compile(
+    r"/(\w+/business_date=[\d-]{10}/(\w+-[0-9a-f]{24}|empty)|carried-[0-9a-f]{24}/rows)\.parquet"
+)
 
 
 def offer(workspace: Workspace, cluster: Cluster) -> dict[tuple[str, str], tuple[str, str, str]]:
     """Returns the table for each of dbt's sources, by its source's name and its own."""
-    folder, mirror = workspace.data / "raw", workspace.config.warehouse.mirror
+    folder = workspace.data / "raw"
     (folder / _DAYS).mkdir(exist_ok=True)
     shutil.copyfile(folder / "days.parquet", folder / _DAYS / "days.parquet")
-    if mirror:
-        _mirror(workspace, folder, mirror)
-    root = mirror.rstrip("/") if mirror else f"file://{folder}"
+    root = send(workspace)
 
-    definitions = {("landing", "days"): _definition(DAYS_COLUMNS, f"{root}/{_DAYS}")}
+    definitions = {("landing", "days"): definition(DAYS_COLUMNS, f"{root}/{_DAYS}")}
     for name, dataset in load_datasets(workspace).items():
         columns = {column.name: column.type for column in dataset.columns} | ADDED_COLUMNS
-        definitions["raw", name] = _definition(columns, f"{root}/{name}", by="business_date")
+        definitions["raw", name] = definition(columns, f"{root}/{name}", by="business_date")
 
     # A table is named for its definition, so a changed dataset or a moved folder gets a new one.
     names = {key: f"{key[1]}_{fingerprint(text)[:8]}".lower() for key, text in definitions.items()}
@@ -56,7 +56,16 @@ def offer(workspace: Workspace, cluster: Cluster) -> dict[tuple[str, str], tuple
     return {key: (*schema, name) for key, name in names.items()}
 
 
-def _definition(columns: dict[str, str], location: str, by: str | None = None) -> str:
+def send(workspace: Workspace) -> str:
+    """Returns where the cluster finds all that is now in data/raw."""
+    folder, mirror = workspace.data / "raw", workspace.config.warehouse.mirror
+    if not mirror:
+        return f"file://{folder}"
+    _mirror(workspace, folder, mirror)
+    return mirror.rstrip("/")
+
+
+def definition(columns: dict[str, str], location: str, by: str | None = None) -> str:
     types = columns | ({by: "date"} if by else {})
     declared = (
         f"{identifier(name)} {_TYPES.get(kind, kind).replace('numeric', 'decimal')}"

@@ -65,29 +65,33 @@ def restore(cluster: Cluster, pins: list[Pin]) -> bool:
     present = draft_tables(cluster, (pin.schema for pin in pins))
     if not all((pin.schema, pin.table.lower()) in present for pin in pins):
         return False
-    found = current(cluster, ((pin.schema, pin.table) for pin in pins))
-    moved = [pin for pin, snapshot in zip(pins, found, strict=True) if snapshot != pin.snapshot]
-    return all(side_by_side(lambda pin: _restore(cluster, pin), moved))
+    return all(side_by_side(lambda pin: _restore(cluster, pin), pins))
 
 
 def _restore(cluster: Cluster, pin: Pin) -> bool:
     table, pinned = cluster.table(pin.schema, pin.table), _pinned(cluster, pin)
     history = cluster.table(pin.schema, f"{pin.table}$history")
-    found = cluster.run(
-        f"select is_current_ancestor from {history} where snapshot_id = {pin.snapshot}"
-    )
+    refs = cluster.table(pin.schema, f"{pin.table}$refs")
+    found = cluster.run(f"""
+        select is_current_ancestor,
+            snapshot_id = (select snapshot_id from {refs} where name = 'main')
+        from {history} where snapshot_id = {pin.snapshot}
+    """)
     if not found:
         return False
+    is_ancestor, is_current = found[0]
 
-    def columns(relation: str) -> list[tuple[str, str]]:
-        with cluster.cursor(f"select * from {relation} limit 0") as cursor:
-            return [column[:2] for column in cursor.description]
-
-    # Rolling back restores rows, but not columns, which replacing a table may have renumbered.
-    if found[0][0] and columns(table) == columns(pinned):
+    # Snapshots are of rows. Altering a column makes none, and rolling back does not undo it.
+    if is_ancestor and (columns := _columns(cluster, table)) == _columns(cluster, pinned):
+        if is_current:
+            return True
         place = map(literal, (cluster.schema_of(pin.schema, is_draft=True), pin.table.lower()))
         cluster.run(f"call system.rollback_to_snapshot({', '.join(place)}, {pin.snapshot})")
-    elif not pin.day_column:
+        # A column that was dropped and added again is empty. A day model's are never altered.
+        filled = f"select {', '.join(f'count({identifier(name)})' for name, _ in columns)} from"
+        if pin.day_column or cluster.run(f"{filled} {table}") == cluster.run(f"{filled} {pinned}"):
+            return True
+    if not pin.day_column:
         cluster.run(f"create or replace table {table} as select * from {pinned}")
     else:
         by_day = f"with (partitioning = array[{literal(f'day({pin.day_column})')}])"
@@ -98,6 +102,11 @@ def _restore(cluster: Cluster, pin: Pin) -> bool:
             within = f"{day} between date '{some[0]}' and date '{some[-1]}'"
             cluster.run(f"insert into {table} select * from {pinned} where {within}")
     return True
+
+
+def _columns(cluster: Cluster, relation: str) -> list[tuple[str, str]]:
+    with cluster.cursor(f"select * from {relation} limit 0") as cursor:
+        return [column[:2] for column in cursor.description]
 
 
 def show(cluster: Cluster, pins: list[Pin], record: Path) -> None:
