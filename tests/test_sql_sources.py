@@ -49,7 +49,7 @@ def test_sqlite_times_arrive_in_every_iso_spelling(erp, starts_at):
     assert shop.states() == {october(1): "ok", october(2): "empty"}
 
 
-@pytest.mark.parametrize("kind", ["integer", "timestamp", ""])
+@pytest.mark.parametrize("kind", ["integer", "timestamp", "text", ""])
 def test_sqlite_numbers_are_not_compared_with_dates(erp, kind):
     shop = erp("sqlite:///erp.db", BOUNDED.format("lines"))
     with closing(sqlite3.connect(shop.root / "erp.db")) as db, db:
@@ -69,7 +69,7 @@ def test_a_day_with_no_rows_in_sqlite_is_empty(erp, kind, query):
     shop = erp("sqlite:///erp.db", query.format("lines"))
     with closing(sqlite3.connect(shop.root / "erp.db")) as db, db:
         db.execute(f"create table lines (sold_at {kind}, amount real)")
-        db.execute("insert into lines values ('2026-10-01 12:00', 5)")
+        db.execute("insert into lines values ('2026-10-01 12:00', 5), ('0001-01-01', 0)")
     assert shop.land(DayRange.single(october(9))) == ""
     assert shop.states() == {october(9): "empty"}
 

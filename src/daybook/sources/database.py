@@ -122,13 +122,12 @@ def _bounds(window: Window, *, as_text: bool) -> dict[str, object]:
 def _check_compares_text(connection: sqlalchemy.Connection, query: str) -> None:
     """In SQLite no number is as large as any text, so every day would seem to be empty."""
 
-    def has_rows(up_to: int) -> bool:
-        bounds = {"start": 0, "start_date": 0, "end": up_to, "end_date": up_to}
+    def has_rows(start: object, end: object) -> bool:
+        bounds = {"start": start, "start_date": start, "end": end, "end_date": end}
         unused = {"start_unix": 0, "end_unix": 0}
         return connection.execute(sqlalchemy.text(query), bounds | unused).first() is not None
 
-    # As text, this number comes before every ISO date.
-    if has_rows(up_to=10**18) and not has_rows(up_to=0):
+    if not has_rows("1900-01-01", "2999-12-31") and has_rows(0, 9 * 10**18):
         raise UsageError(
             "the query compares dates with a column that does not hold ISO dates. "
             "If it holds Unix seconds, use :start_unix and :end_unix."
