@@ -222,6 +222,29 @@ def test_a_fix_is_replaced_and_faults_publish_nothing(
     cluster.wait_for_nodes("trino-1", "trino-2")
 
 
+def test_a_day_is_replaced_whatever_strategy_its_model_leaves_to_dbt(shop, cluster, schema, move):
+    lines = "from {{ ref('fct_sales') }} where {{ in_interval('sales_date') }}"
+    month = "cast(date_trunc('month', sales_date) as date) as month"
+    models = {
+        "by_day": ("event_time='sales_date'", "sales_date"),
+        "by_month": ("meta={'period': 'month'}", month),
+        "by_key": ("unique_key='sales_date'", "sales_date"),
+    }
+    shop.keep_marts("fct_sales").drop("a.csv", sales("2026-10-01,a,5", "2026-10-02,b,7"))
+    for name, (config, column) in models.items():
+        head = f"{{{{ config(materialized='incremental', {config}) }}}}"
+        shop.model(name, f"{head} select {column}, net_amount {lines}")
+    shop.cli("backfill")
+    shop.cli("run", october(2))
+    rows = " union all ".join(f"select * from {name}" for name in models) + " order by 1, 2"
+    on_duckdb = shop.query(rows)
+    assert sum(amount for _, amount in on_duckdb) == 3 * 12
+    move(shop)
+    shop.process("backfill")
+    shop.process("run", october(2))  # which, with the project parsed, is dbt's first call
+    assert cluster.query(rows, schema) == on_duckdb
+
+
 def test_tables_with_a_memory_keep_only_what_was_published(shop, cluster, schema, move):
     def build(cost, *options, status=0):
         shop.write("dbt_project/seeds/costs.csv", f"product,cost\ntea,{cost}\n")
@@ -273,7 +296,7 @@ def test_tables_with_a_memory_keep_only_what_was_published(shop, cluster, schema
 
 
 def test_expiry_leaves_the_kept_snapshots_whole(shop, schema, move, monkeypatch):
-    from daybook.warehouse.trino import snapshots
+    from daybook.warehouse.trino import owner, snapshots
     from daybook.warehouse.trino.cluster import Cluster
 
     move(shop)
@@ -302,7 +325,7 @@ def test_expiry_leaves_the_kept_snapshots_whole(shop, schema, move, monkeypatch)
 
     def expire(pins):
         """Returns the tables that are rid of their old snapshots."""
-        snapshots.expire(trino, pins)
+        snapshots.expire(trino, owner.claimed(trino), pins)
         for pin in pins:
             assert rows_of(pin.table, f"for version as of {pin.snapshot}") == kept[pin]
         return {name for name in lately if oldest[name] not in rows_of(f"{name}$history")}
@@ -323,7 +346,16 @@ def test_expiry_leaves_the_kept_snapshots_whole(shop, schema, move, monkeypatch)
 
     assert expire(list(kept)) == {"rewritten", "replaced"}
     newest = {pin.table: pin for pin in kept}
+    for name in ("audit", "theirs"):
+        trino.run(f"create schema {schema}_draft_{name}")
+    owner.claim_also(trino, "main_audit")
+    for name in ("audit", "theirs"):
+        trino.run(f"create table {schema}_draft_{name}.unused as select 1 as one")
     assert expire(list(newest.values())) == lately.keys()
+    assert snapshots.draft_tables(trino, ["audit", "theirs"]) == {
+        ("theirs", "unused"),
+        *(("main", name) for name in lately),
+    }
 
 
 def test_a_cluster_with_a_login_reads_the_raw_days_from_a_mirror(
@@ -344,10 +376,12 @@ def test_a_cluster_with_a_login_reads_the_raw_days_from_a_mirror(
         shop.drop("a.csv", sales(f"2026-10-01,1,{amount}"))
         shop.cli("backfill")
         assert cluster.query("select net_sales, cost from recent, costs", schema) == [(amount, 2)]
-    assert len(list(cluster.bucket().objects.filter(Prefix="daybook/sales/"))) == 1
+    assert (
+        len(list(cluster.bucket().objects.filter(Prefix=f"daybook/iceberg.{schema}/sales/"))) == 1
+    )
     [(table,)] = cluster.query(f"show tables from hive.{schema}_raw like 'sales%'")
     [(path,)] = cluster.query(f'select "$path" from hive.{schema}_raw.{table}')
-    assert path.startswith("s3://shop/daybook/sales/")
+    assert path.startswith(f"s3://shop/daybook/iceberg.{schema}/sales/")
 
     stored = (path for path in (shop.root / "data").rglob("*") if path.is_file())
     assert [path for path in stored if PASSWORD[:7].encode() in path.read_bytes()] == []
@@ -397,7 +431,7 @@ def test_a_backfill_outlives_one_of_two_celery_workers(tmp_path, cluster, schema
     shop.keep_marts("fct_sales", "daily_sales")
     days = DayRange(ago(11), ago(1))
     shop.drop("a.csv", sales(*(f"{day},{day},{day.day}" for day in [*days, ago(1)])))
-    move(shop, RECIPES["mirror"].replace("daybook", "celery"))
+    move(shop, RECIPES["mirror"])
     shutil.copytree(REPOSITORY / "cluster", tmp_path / "cluster")
     shop.edit("dags/daily_sales.py", "minutes=1", "seconds=1")
 

@@ -8,7 +8,7 @@ import duckdb
 from daybook import sql
 from daybook.errors import DaybookError
 from daybook.warehouse.project import Model
-from daybook.warehouse.versions import Draft, Version
+from daybook.warehouse.versions import Draft, Version, previous
 
 log = logging.getLogger(__name__)
 
@@ -16,8 +16,12 @@ log = logging.getLogger(__name__)
 def inherit(draft: Draft, version: Version, models: Iterable[Model]) -> list[Model]:
     """Copy them into a draft that is not built upon this version. Returns those that it had."""
     wanted, db = [model for model in models if model.is_history], draft.db
-    if not wanted or not version.database.exists():
+    if not wanted:
         return []
+    if not version.database.exists():
+        if not version.before:
+            return []
+        version = previous(draft.workspace, version)
     tables = "select schema_name, table_name from duckdb_tables() where database_name = 'earlier'"
     try:
         db.execute(f"attach {sql.literal(version.database)} as earlier (read_only)")
@@ -30,5 +34,8 @@ def inherit(draft: Draft, version: Version, models: Iterable[Model]) -> list[Mod
             db.execute(f"create table {table} as from earlier.{table}")
         db.execute("detach earlier")
     except duckdb.Error as error:
-        raise DaybookError(f"Version {version.id} has rows that no input holds: {error}") from None
+        raise DaybookError(
+            f"Version {version.id} has rows that no input holds, and cannot be read: {error}\n"
+            "If it is damaged, `daybook rollback` goes on from the one before."
+        ) from None
     return found

@@ -108,9 +108,10 @@ def period_column(config: Any) -> str | None:
 
 
 def _is_history(config: Any) -> bool:
-    if config.materialized != "incremental" or day_column(config) or period_column(config):
-        return bool(config.materialized == "snapshot")
-    return config.full_refresh is False
+    if config.materialized == "snapshot":
+        return True
+    is_dated = day_column(config) or period_column(config)
+    return config.materialized == "incremental" and config.full_refresh is False and not is_dated
 
 
 def _check_safe_to_publish(node: Any, nodes: dict[str, Any], logic: Logic) -> None:

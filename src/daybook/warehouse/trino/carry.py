@@ -28,7 +28,7 @@ def carry(
     """)
 
     staged = sql.identifier(*cluster.raw_schema, name.replace("-", "_"))
-    location = f"{raw.send(workspace)}/{name}"
+    location = f"{raw.send(workspace, cluster)}/{name}"
     cluster.run(f"create table {staged} {raw.definition(types, location)}")
     values = ", ".join(
         f"with_timezone({quoted}, 'UTC') as {quoted}" if kind == _ZONED else quoted

@@ -21,6 +21,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class NotFoundError(DaybookError):
+    """Trino has no such catalog, schema or table."""
+
+
 @dataclass(frozen=True)
 class Cluster:
     scheme: str
@@ -93,7 +97,8 @@ class Cluster:
             with closing(connection), closing(connection.cursor()) as cursor:
                 yield cursor.execute(statement)
         except trino.exceptions.TrinoQueryError as error:
-            raise DaybookError(f"Trino: {error.message}") from None
+            kind = NotFoundError if str(error.error_name).endswith("_NOT_FOUND") else DaybookError
+            raise kind(f"Trino: {error.message}") from None
         except (trino.exceptions.Error, trino.exceptions.HttpError, requests.RequestException) as e:
             trouble = "refuses the login" if str(e).startswith("error 401") else "does not answer"
             raise DaybookError(f"Trino at {self.host}:{self.port} {trouble}: {e}") from None

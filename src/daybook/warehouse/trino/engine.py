@@ -95,9 +95,10 @@ class Trino:
             )
         places = {}
         for key, node in manifest.nodes.items():
-            if node.is_relational and not node.is_ephemeral_model:
+            is_table = node.is_refable and not node.is_ephemeral_model
+            if is_table or node.config.get("store_failures"):
                 places[key] = node.schema, node.alias
-            if node.is_refable:
+            if is_table:
                 _adapt(node.config, is_sound=(node.schema, node.alias) in self._sound)
             node.schema = self._cluster.schema_of(node.schema, is_draft=True)
         self._claim_schemas(places.values())
@@ -133,7 +134,8 @@ class Trino:
         if int(version.id) % EXPIRE_EVERY == 0:
             kept = (self._pins_of(each) or [] for each in versions.kept(self._workspace))
             try:
-                snapshots.expire(self._cluster, [pin for each in kept for pin in each])
+                pinned = [pin for each in kept for pin in each]
+                snapshots.expire(self._cluster, owner.claimed(self._cluster), pinned)
             except DaybookError as error:
                 log.warning("Old snapshots were not expired. %s", error)
 
@@ -214,6 +216,8 @@ def _adapt(config: Any, *, is_sound: bool) -> None:
     config["on_table_exists"] = "replace"
     if config.materialized == "view":
         config.materialized = "table"  # a view would show the draft
+    if config.materialized == "incremental" and config.incremental_strategy in (None, "default"):
+        config.incremental_strategy = "delete+insert"  # as on DuckDB; dbt-trino would append
     if not is_sound:
         config.full_refresh = config["starts_anew"] = True  # the second is for snapshots
     if column := day_column(config):
@@ -221,6 +225,7 @@ def _adapt(config: Any, *, is_sound: bool) -> None:
             "partitioning": f"array['day({column})']"
         }
     if column or period_column(config):
+        config.incremental_strategy = "delete+insert"
         config.unique_key = None  # with one, dbt-trino writes the batch to a table first
         if config.on_schema_change != "fail":
             # Altered columns make no snapshot to go back from. The strategy replaces the table.

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from daybook import disk
-from daybook.errors import DaybookError, UsageError
+from daybook.errors import UsageError
 from daybook.raw.index import fingerprint
 from daybook.sql import identifier, literal
-from daybook.warehouse.trino.cluster import Cluster
+from daybook.warehouse.trino.cluster import Cluster, NotFoundError
 
 _MARKER = "daybook_owner"
 
@@ -43,8 +43,16 @@ def claim_also(cluster: Cluster, dbt_schema: str) -> None:
         _set_mark(cluster, dbt_schema, cluster.schema)
 
 
+def claimed(cluster: Cluster) -> list[str]:
+    """By dbt's names, also those that no model uses any more."""
+    start = cluster.schema_of("main", is_draft=True)
+    found = (name for (name,) in cluster.run("show schemas") if name.startswith(f"{start}_"))
+    others = (name.replace(start, "main", 1) for name in found)
+    return ["main", *(each for each in others if _mark_of(cluster, each) == cluster.schema)]
+
+
 def _mark_of(cluster: Cluster, dbt_schema: str) -> str | None:
-    with suppress(DaybookError):
+    with suppress(NotFoundError):
         return str(cluster.run(f"select mark from {cluster.table(dbt_schema, _MARKER)}")[0][0])
     return None
 

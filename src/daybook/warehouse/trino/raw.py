@@ -29,7 +29,7 @@ def offer(workspace: Workspace, cluster: Cluster) -> dict[tuple[str, str], tuple
     folder = workspace.data / "raw"
     (folder / _DAYS).mkdir(exist_ok=True)
     shutil.copyfile(folder / "days.parquet", folder / _DAYS / "days.parquet")
-    root = send(workspace)
+    root = send(workspace, cluster)
 
     definitions = {("landing", "days"): definition(DAYS_COLUMNS, f"{root}/{_DAYS}")}
     for name, dataset in load_datasets(workspace).items():
@@ -56,13 +56,15 @@ def offer(workspace: Workspace, cluster: Cluster) -> dict[tuple[str, str], tuple
     return {key: (*schema, name) for key, name in names.items()}
 
 
-def send(workspace: Workspace) -> str:
+def send(workspace: Workspace, cluster: Cluster) -> str:
     """Returns where the cluster finds all that is now in data/raw."""
     folder, mirror = workspace.data / "raw", workspace.config.warehouse.mirror
     if not mirror:
         return f"file://{folder}"
-    _mirror(workspace, folder, mirror)
-    return mirror.rstrip("/")
+    # Named for the schema, which has one owner, so that two workspaces never share files.
+    url = f"{mirror.rstrip('/')}/{cluster.catalog}.{cluster.schema}"
+    _mirror(workspace, folder, url)
+    return url
 
 
 def definition(columns: dict[str, str], location: str, by: str | None = None) -> str:
@@ -82,7 +84,7 @@ def _mirror(workspace: Workspace, folder: Path, url: str) -> None:
     from botocore.exceptions import BotoCoreError, ClientError
 
     setting = Secrets(workspace.root).get
-    bucket, _, prefix = url.removeprefix("s3://").rstrip("/").partition("/")
+    bucket, _, prefix = url.removeprefix("s3://").partition("/")
     files = {f"{prefix}/{path.relative_to(folder)}": path for path in folder.glob("*/**/*.parquet")}
     try:
         store = boto3.client(

@@ -44,7 +44,7 @@ def stop_leftovers(cluster: Cluster) -> None:
 
 def draft_tables(cluster: Cluster, schemas: Iterable[str]) -> set[tuple[str, str]]:
     """By dbt's name for the schema."""
-    names = {cluster.schema_of(schema, is_draft=True): schema for schema in {"main", *schemas}}
+    names = {cluster.schema_of(schema, is_draft=True): schema for schema in ("main", *schemas)}
     rows = cluster.run(f"""
         select table_schema, table_name from information_schema.tables
         where table_type = 'BASE TABLE' and table_schema in ({", ".join(map(literal, names))})
@@ -62,8 +62,8 @@ def current(cluster: Cluster, places: Iterable[tuple[str, str]]) -> list[int]:
 
 def restore(cluster: Cluster, pins: list[Pin]) -> bool:
     """Undo whatever was built since. False if a table or a snapshot is no longer there."""
-    present = draft_tables(cluster, (pin.schema for pin in pins))
-    if not all((pin.schema, pin.table.lower()) in present for pin in pins):
+    present = {cluster.table(*place) for place in draft_tables(cluster, (p.schema for p in pins))}
+    if not all(cluster.table(pin.schema, pin.table) in present for pin in pins):
         return False
     return all(side_by_side(lambda pin: _restore(cluster, pin), pins))
 
@@ -133,12 +133,14 @@ def show(cluster: Cluster, pins: list[Pin], record: Path) -> None:
     disk.replace_file(record, json.dumps(wanted).encode())
 
 
-def expire(cluster: Cluster, kept: list[Pin]) -> None:
+def expire(cluster: Cluster, schemas: Iterable[str], kept: list[Pin]) -> None:
     """Delete the snapshots from before those of the kept versions, and the tables of none."""
 
     def tidy(place: tuple[str, str]) -> None:
         table = cluster.table(*place)
-        if not (ids := {pin.snapshot for pin in kept if (pin.schema, pin.table.lower()) == place}):
+        if not (
+            ids := {pin.snapshot for pin in kept if cluster.table(pin.schema, pin.table) == table}
+        ):
             cluster.run(f"drop view if exists {cluster.table(*place, is_draft=False)}")
             cluster.run(f"drop table {table}")
             return
@@ -150,7 +152,7 @@ def expire(cluster: Cluster, kept: list[Pin]) -> None:
         )
         cluster.run(f"alter table {table} execute remove_orphan_files")
 
-    side_by_side(tidy, draft_tables(cluster, (pin.schema for pin in kept)))
+    side_by_side(tidy, draft_tables(cluster, schemas))
 
 
 def _oldest_needed(cluster: Cluster, place: tuple[str, str], pinned: set[int]) -> timedelta:
