@@ -99,7 +99,7 @@ class Trino:
             if is_table or node.config.get("store_failures"):
                 places[key] = node.schema, node.alias
             if is_table:
-                _adapt(node.config, is_sound=(node.schema, node.alias) in self._sound)
+                _adapt(node.config, is_sound=places[key] in self._sound)
             node.schema = self._cluster.schema_of(node.schema, is_draft=True)
         self._claim_schemas(places.values())
         for source in manifest.sources.values():

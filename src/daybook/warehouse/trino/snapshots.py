@@ -53,11 +53,12 @@ def draft_tables(cluster: Cluster, schemas: Iterable[str]) -> set[tuple[str, str
 
 
 def current(cluster: Cluster, places: Iterable[tuple[str, str]]) -> list[int]:
-    def snapshot(place: tuple[str, str]) -> int:
-        refs = cluster.table(place[0], f"{place[1]}$refs")
-        return int(cluster.run(f"select snapshot_id from {refs} where name = 'main'")[0][0])
+    return side_by_side(lambda place: int(cluster.run(_head(cluster, *place))[0][0]), places)
 
-    return side_by_side(snapshot, places)
+
+def _head(cluster: Cluster, schema: str, table: str) -> str:
+    """A query for the table's current snapshot."""
+    return f"select snapshot_id from {cluster.table(schema, f'{table}$refs')} where name = 'main'"
 
 
 def restore(cluster: Cluster, pins: list[Pin]) -> bool:
@@ -71,10 +72,8 @@ def restore(cluster: Cluster, pins: list[Pin]) -> bool:
 def _restore(cluster: Cluster, pin: Pin) -> bool:
     table, pinned = cluster.table(pin.schema, pin.table), _pinned(cluster, pin)
     history = cluster.table(pin.schema, f"{pin.table}$history")
-    refs = cluster.table(pin.schema, f"{pin.table}$refs")
     found = cluster.run(f"""
-        select is_current_ancestor,
-            snapshot_id = (select snapshot_id from {refs} where name = 'main')
+        select is_current_ancestor, snapshot_id = ({_head(cluster, pin.schema, pin.table)})
         from {history} where snapshot_id = {pin.snapshot}
     """)
     if not found:
@@ -138,9 +137,8 @@ def expire(cluster: Cluster, schemas: Iterable[str], kept: list[Pin]) -> None:
 
     def tidy(place: tuple[str, str]) -> None:
         table = cluster.table(*place)
-        if not (
-            ids := {pin.snapshot for pin in kept if cluster.table(pin.schema, pin.table) == table}
-        ):
+        ids = {pin.snapshot for pin in kept if cluster.table(pin.schema, pin.table) == table}
+        if not ids:
             cluster.run(f"drop view if exists {cluster.table(*place, is_draft=False)}")
             cluster.run(f"drop table {table}")
             return
